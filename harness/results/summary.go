@@ -1,0 +1,105 @@
+// Package results is what a run stores: its summary, and each arm's requests and replicas.
+package results
+
+import (
+	"time"
+
+	"github.com/thaw/thaw/harness/measure"
+	"github.com/thaw/thaw/harness/runtimes"
+)
+
+// Format is the version of the run's folder and of every file in it.
+const Format = 1
+
+// Mode says how a run's figures came about.
+type Mode string
+
+// The modes of a run.
+const (
+	Live      Mode = "live"
+	RealTime  Mode = "real-time"
+	Simulated Mode = "simulated"
+)
+
+// Summary is summary.json.
+type Summary struct {
+	Format int `json:"format"`
+	// Complete is false until every arm has run to its end.
+	Complete bool `json:"complete"`
+	// Stopped says why a run is incomplete, if it lived to say so.
+	Stopped  string    `json:"stopped,omitempty"`
+	Mode     Mode      `json:"mode"`
+	Started  time.Time `json:"started"`
+	Version  string    `json:"version"`
+	Seed     uint64    `json:"seed"`
+	Scenario Scenario  `json:"scenario"`
+	// Runtime is nil for a simulated run.
+	Runtime *runtimes.Info `json:"runtime,omitempty"`
+	Machine Machine        `json:"machine"`
+	// Notes are sentences that a reader needs in order to weigh the figures.
+	Notes []string `json:"notes,omitempty"`
+	// Arms are in the order asked for. The first is the baseline.
+	Arms   []Arm   `json:"arms"`
+	Checks []Check `json:"thresholds,omitempty"`
+}
+
+// Scenario says what was run.
+type Scenario struct {
+	Name           string  `json:"name"`
+	Description    string  `json:"description,omitempty"`
+	Quick          bool    `json:"quick"`
+	HistorySeconds float64 `json:"history_seconds"`
+	ScoredSeconds  float64 `json:"scored_seconds"`
+	SLOSeconds     float64 `json:"slo_seconds"`
+}
+
+// Machine describes the hardware, and nothing that identifies its owner.
+type Machine struct {
+	OS          string `json:"os"`
+	Arch        string `json:"arch"`
+	CPU         string `json:"cpu,omitempty"`
+	Cores       int    `json:"cores"`
+	MemoryBytes uint64 `json:"memory_bytes,omitempty"`
+}
+
+// Arm is one policy's result.
+type Arm struct {
+	// Policy is the SPEC as typed.
+	Policy string `json:"policy"`
+	// Emulated marks our rendering of someone else's autoscaler.
+	Emulated bool `json:"emulated,omitempty"`
+	Complete bool `json:"complete"`
+	measure.Measures
+	// WallSeconds is the real time that the arm took, history and clean-up included.
+	WallSeconds float64 `json:"wall_seconds"`
+	// SendLag is how far behind its schedule the generator sent. It is nil for a simulated run.
+	SendLag *measure.Latency `json:"send_lag_seconds,omitempty"`
+	// Folder holds the arm's records, inside the run's folder. It is empty if none were stored.
+	Folder    string     `json:"folder,omitempty"`
+	Functions []Function `json:"functions"`
+}
+
+// Function is one function's share of an arm.
+type Function struct {
+	Name string `json:"name"`
+	measure.Measures
+}
+
+// Check is a threshold's outcome on one arm.
+type Check struct {
+	measure.Threshold
+	// Value and Limit are in the measure's own unit.
+	Value   float64 `json:"value"`
+	Limit   float64 `json:"limit"`
+	Outcome Outcome `json:"outcome"`
+}
+
+// Outcome says whether a threshold held.
+type Outcome string
+
+// A threshold is Unchecked if its policy did not run to the end, or its measure is unknown.
+const (
+	Met       Outcome = "met"
+	Missed    Outcome = "missed"
+	Unchecked Outcome = "unchecked"
+)

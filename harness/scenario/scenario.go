@@ -1,0 +1,50 @@
+// Package scenario reads the YAML files that describe an experiment, and generates their traffic.
+package scenario
+
+import (
+	"time"
+
+	"github.com/thaw/thaw/harness/measure"
+	"github.com/thaw/thaw/harness/workload"
+)
+
+// Scenario is a validated experiment, with every default filled in.
+type Scenario struct {
+	Name        string
+	Description string
+	// File names the source in messages. Source is its text.
+	File   string
+	Source []byte
+
+	Functions  []Function
+	History    time.Duration
+	SLO        time.Duration
+	Policies   []Policy
+	Thresholds []measure.Threshold
+	Platform   Platform
+}
+
+// Function is a function of the stack that the scenario calls.
+type Function struct {
+	Name    string
+	Line    int
+	Request workload.Request
+}
+
+// Policy is a SPEC, and where it was written.
+type Policy struct {
+	Spec string
+	Line int
+}
+
+// Platform holds what the simulator assumes of the platform, and what the embedded one shares with it.
+type Platform struct {
+	// ColdStart (1s) and Exec (100ms) are the simulator's start-up and execution times.
+	ColdStart, Exec time.Duration
+	// Concurrency (10) is how many requests fill a replica that sets no max_inflight.
+	Concurrency int
+	// MetricsLag (0s, whole seconds) is how late the gateway's request metrics show what happened.
+	MetricsLag time.Duration
+	// Timeout (60s) is the longest that a request may wait for a replica, and then the longest that it may run.
+	Timeout time.Duration
+}

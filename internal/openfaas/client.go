@@ -1,0 +1,129 @@
+package openfaas
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+)
+
+const (
+	callTimeout = 10 * time.Second
+	// deployTimeout leaves room for a platform to pull the image.
+	deployTimeout   = 10 * time.Minute
+	largestAnswer   = 256 << 20
+	longestErrorLen = 2000
+)
+
+// Client calls a gateway's /system API.
+type Client struct {
+	gateway  *url.URL
+	password string
+}
+
+// APIError is an answer other than success.
+type APIError struct {
+	Call string
+	Code int
+	Body string
+}
+
+func (e *APIError) Error() string {
+	return strings.TrimSuffix(fmt.Sprintf("%s: %d %s: %s", e.Call, e.Code, http.StatusText(e.Code), e.Body), ": ")
+}
+
+// httpClient follows no redirect, which could carry the password elsewhere.
+var httpClient = &http.Client{
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
+
+// NewClient returns a client of the gateway at address.
+func NewClient(address, password string) (*Client, error) {
+	gateway, err := parseURL(address)
+	if err != nil {
+		return nil, fmt.Errorf("gateway: %w", err)
+	}
+	return &Client{gateway: gateway, password: password}, nil
+}
+
+// Deploy creates a function.
+func (c *Client) Deploy(ctx context.Context, deployment Deployment) error {
+	return c.call(ctx, deployTimeout, http.MethodPost, "functions", nil, deployment, nil)
+}
+
+// CreateSecret stores a secret for later deployments to name.
+func (c *Client) CreateSecret(ctx context.Context, secret Secret) error {
+	return c.call(ctx, callTimeout, http.MethodPost, "secrets", nil, secret, nil)
+}
+
+// List returns the functions of the default namespace, with usage where the platform reports it.
+func (c *Client) List(ctx context.Context) ([]Status, error) {
+	var functions []Status
+	err := c.call(ctx, callTimeout, http.MethodGet, "functions", url.Values{"usage": {"1"}}, nil, &functions)
+	return functions, err
+}
+
+// Scale sets a function's desired replicas.
+func (c *Client) Scale(ctx context.Context, name, namespace string, replicas int) error {
+	// Providers differ in whether they read the name and namespace from the URL or the body.
+	request := ScaleRequest{ServiceName: name, Namespace: namespace, Replicas: replicas}
+	query := url.Values{"namespace": {namespace}}
+	return c.call(ctx, callTimeout, http.MethodPost, "scale-function/"+url.PathEscape(name), query, request, nil)
+}
+
+func (c *Client) call(ctx context.Context, timeout time.Duration, method, path string, query url.Values, body, answer any) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	var payload bytes.Buffer
+	if body != nil {
+		if err := json.NewEncoder(&payload).Encode(body); err != nil {
+			return err
+		}
+	}
+	target := c.gateway.JoinPath("system", path)
+	target.RawQuery = query.Encode()
+	request, err := http.NewRequestWithContext(ctx, method, target.String(), &payload)
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	request.SetBasicAuth(User, c.password)
+	return send(request, func(response io.Reader) error {
+		if answer == nil {
+			return nil
+		}
+		return json.NewDecoder(response).Decode(answer)
+	})
+}
+
+// send passes the body of a successful answer to read.
+func send(request *http.Request, read func(io.Reader) error) error {
+	response, err := httpClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	call := request.Method + " " + request.URL.String()
+	if response.StatusCode/100 != 2 {
+		text, _ := io.ReadAll(io.LimitReader(response.Body, longestErrorLen))
+		return &APIError{Call: call, Code: response.StatusCode, Body: strings.TrimSpace(string(text))}
+	}
+	if err := read(io.LimitReader(response.Body, largestAnswer)); err != nil {
+		return fmt.Errorf("%s: reading the answer: %w", call, err)
+	}
+	return nil
+}
+
+func parseURL(address string) (*url.URL, error) {
+	parsed, err := url.Parse(address)
+	// The address is not repeated, since it may hold a password.
+	if err != nil || (parsed.Scheme != "http" && parsed.Scheme != "https") || parsed.Host == "" || parsed.User != nil {
+		return nil, fmt.Errorf("want a URL such as http://127.0.0.1:8080, with no user or password in it")
+	}
+	return parsed, nil
+}

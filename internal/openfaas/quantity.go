@@ -1,0 +1,58 @@
+package openfaas
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+)
+
+// Limits are Resources as numbers. Zero means no limit.
+type Limits struct {
+	MemoryBytes int64
+	MilliCPU    int64
+}
+
+// smallestMemory is Docker's floor. It also catches "128m", which means millibytes.
+const smallestMemory = 6 << 20
+
+var (
+	quantityPattern = regexp.MustCompile(`^(\d+\.?\d*(?:[eE]\d+)?|\.\d+)([a-zA-Z]*)$`)
+	quantitySuffix  = map[string]float64{
+		"": 1, "m": 1e-3, "k": 1e3, "M": 1e6, "G": 1e9, "T": 1e12,
+		"Ki": 1 << 10, "Mi": 1 << 20, "Gi": 1 << 30, "Ti": 1 << 40,
+	}
+)
+
+// Parse reads both quantities. A nil receiver has no limits.
+func (r *Resources) Parse() (Limits, error) {
+	var limits Limits
+	if r == nil {
+		return limits, nil
+	}
+	if r.Memory != "" {
+		bytes, ok := parseQuantity(r.Memory)
+		if !ok || bytes < smallestMemory || bytes > 1<<50 {
+			return Limits{}, fmt.Errorf("memory %q must be a quantity of at least 6Mi, such as 128Mi or 1Gi", r.Memory)
+		}
+		limits.MemoryBytes = int64(math.Round(bytes))
+	}
+	if r.CPU != "" {
+		cores, ok := parseQuantity(r.CPU)
+		if !ok || cores < 0.001 || cores > 4096 {
+			return Limits{}, fmt.Errorf("cpu %q must be from 1m to 4096 cores, such as 500m or 2", r.CPU)
+		}
+		limits.MilliCPU = int64(math.Round(cores * 1000))
+	}
+	return limits, nil
+}
+
+func parseQuantity(text string) (float64, bool) {
+	parts := quantityPattern.FindStringSubmatch(text)
+	if parts == nil {
+		return 0, false
+	}
+	number, err := strconv.ParseFloat(parts[1], 64)
+	scale, known := quantitySuffix[parts[2]]
+	return number * scale, err == nil && known
+}
