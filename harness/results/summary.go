@@ -92,6 +92,8 @@ type Check struct {
 	Value   float64 `json:"value"`
 	Limit   float64 `json:"limit"`
 	Outcome Outcome `json:"outcome"`
+	// Reason says why the outcome is Unchecked.
+	Reason string `json:"reason,omitempty"`
 }
 
 // Outcome says whether a threshold held.

@@ -1,0 +1,124 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/thaw/thaw/harness/results"
+)
+
+var modeNames = map[results.Mode]string{
+	results.Live:      "live, with idle time skipped",
+	results.RealTime:  "live, in real time",
+	results.Simulated: "SIMULATED",
+}
+
+func title(s results.Summary) string {
+	text := s.Scenario.Name + ": " + cmp.Or(modeNames[s.Mode], string(s.Mode))
+	if s.Scenario.Quick {
+		text += " (quick smoke run)"
+	}
+	return text
+}
+
+// comparisonTitle repeats the warnings, because this table is the one that gets copied.
+func comparisonTitle(s results.Summary) string {
+	var warnings []string
+	if s.Mode == results.Simulated {
+		warnings = append(warnings, modeNames[s.Mode])
+	}
+	if s.Scenario.Quick {
+		warnings = append(warnings, "quick smoke run")
+	}
+	if !s.Complete {
+		warnings = append(warnings, "INCOMPLETE")
+	}
+	text := "Cold starts and idle memory"
+	if len(warnings) > 0 {
+		text += " (" + strings.Join(warnings, ", ") + ")"
+	}
+	return text
+}
+
+// incomplete is empty for a run that reached its end.
+func incomplete(s results.Summary) string {
+	if s.Complete {
+		return ""
+	}
+	return "INCOMPLETE: " + cmp.Or(s.Stopped, "the run is still going, or was killed before it could say why")
+}
+
+func facts(s results.Summary) []entry {
+	var list []entry
+	if r := s.Runtime; r != nil {
+		text := strings.TrimSpace(r.Name + " " + r.Version)
+		if len(r.Unenforced) > 0 {
+			text += "; could not enforce " + strings.Join(r.Unenforced, ", ")
+		}
+		list = append(list, entry{"Runtime", text})
+	}
+	history := "with no history"
+	if s.Scenario.HistorySeconds > 0 {
+		history = "after " + span(s.Scenario.HistorySeconds) + " of simulated history"
+	}
+	list = append(list,
+		entry{"Scored", fmt.Sprintf("%s, %s; SLO %s", span(s.Scenario.ScoredSeconds), history, span(s.Scenario.SLOSeconds))},
+		entry{"Run", fmt.Sprintf("seed %d, Thaw %s, %s", s.Seed, s.Version, s.Started.UTC().Format("2006-01-02 15:04 UTC"))},
+		entry{"Machine", machine(s.Machine)},
+	)
+	if lag, known := worstLag(s.Arms); known {
+		list = append(list, entry{"Send lag", "the load generator's p99 was at most " + number(lag*1000) + " ms behind schedule"})
+	}
+	if names := emulated(s.Arms); len(names) > 0 {
+		list = append(list, entry{"Emulated", strings.Join(names, ", ") + ": Thaw's rendering, not the original code"})
+	}
+	for _, note := range s.Notes {
+		list = append(list, entry{"Note", note})
+	}
+	return list
+}
+
+func machine(m results.Machine) string {
+	parts := []string{m.OS + "/" + m.Arch}
+	if m.CPU != "" {
+		parts = append(parts, m.CPU)
+	}
+	parts = append(parts, plural(int64(m.Cores), "core"))
+	if m.MemoryBytes > 0 {
+		parts = append(parts, fmt.Sprintf("%.1f GiB", float64(m.MemoryBytes)/(1<<30)))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func worstLag(arms []results.Arm) (p99 float64, known bool) {
+	for _, a := range arms {
+		if a.SendLag != nil {
+			p99, known = max(p99, a.SendLag.P99), true
+		}
+	}
+	return p99, known
+}
+
+// emulated names each emulated policy once, without its settings.
+func emulated(arms []results.Arm) []string {
+	var names []string
+	for _, a := range arms {
+		if name, _, _ := strings.Cut(a.Policy, ":"); a.Emulated && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func footnote(s results.Summary) string {
+	var parts []string
+	if len(emulated(s.Arms)) > 0 {
+		parts = append(parts, emulatedMark+" Emulated.")
+	}
+	if len(s.Arms) > 1 {
+		parts = append(parts, "Ratios are to the baseline, and lower is better. A zero shows both figures instead.")
+	}
+	return strings.Join(parts, " ")
+}

@@ -1,0 +1,195 @@
+package report
+
+import (
+	"slices"
+
+	"github.com/thaw/thaw/harness/measure"
+)
+
+// Cells that hold no figure.
+const (
+	unknownCell  = "unknown"
+	noCell       = "–"
+	baselineCell = "baseline"
+)
+
+// column shows one measure, or its ratio to the baseline's.
+type column struct {
+	// header breaks at its newline in the terminal.
+	header  string
+	measure string
+	// scale converts the measure to the header's unit. It is zero for a count.
+	scale float64
+	ratio bool
+}
+
+var (
+	coldStarts = column{header: "Cold\nstarts", measure: "cold_starts"}
+	idleMemory = column{header: "Idle\nGiB·s", measure: "idle_gb_seconds", scale: 1}
+	sloMisses  = column{header: "SLO\nmisses", measure: "slo_violations"}
+	p99        = column{header: "p99\nms", measure: "latency_seconds.p99", scale: 1000}
+
+	// Any table with a count of cold starts begins with these.
+	tradeColumns = []column{coldStarts, coldStarts.toBaseline(), idleMemory, idleMemory.toBaseline()}
+
+	briefColumns = slices.Concat(tradeColumns, []column{sloMisses, p99})
+	costColumns  = slices.Concat(tradeColumns, []column{
+		{header: "Cold\nevents", measure: "cold_events"},
+		{header: "First\ncalls", measure: "first_calls"},
+		{header: "Replica\nstarts", measure: "replica_starts"},
+		{header: "Replica\nseconds", measure: "replica_seconds", scale: 1},
+	})
+	requestColumns = []column{
+		{header: "\nRequests", measure: "requests"},
+		{header: "\nFailed", measure: "failed"},
+		{header: "\nUnsent", measure: "unsent"},
+		{header: "\nQueued", measure: "queued"},
+		sloMisses,
+		{header: "Wait\nseconds", measure: "wait_seconds", scale: 1},
+		{header: "p50\nms", measure: "latency_seconds.p50", scale: 1000},
+		{header: "p95\nms", measure: "latency_seconds.p95", scale: 1000},
+		p99,
+		{header: "Max\nms", measure: "latency_seconds.max", scale: 1000},
+	}
+)
+
+func (c column) toBaseline() column {
+	c.header, c.ratio = "\nRatio", true
+	return c
+}
+
+// figures are the known measures of one arm on one function or on all. They are nil if it has none.
+type figures map[string]float64
+
+func figuresOf(a arm, m *measure.Measures) figures {
+	if m == nil || !a.started() {
+		return nil
+	}
+	return m.ByName()
+}
+
+// row is an arm's figures beside the baseline's.
+type row struct {
+	own, base  figures
+	isBaseline bool
+	comparable bool
+}
+
+// rows gives each arm's row for the measures that pick chooses.
+func rows(arms []arm, pick func(arm) *measure.Measures) []row {
+	list := make([]row, len(arms))
+	for i, a := range arms {
+		list[i].own = figuresOf(a, pick(a))
+		list[i].base, list[i].isBaseline = list[0].own, i == 0
+		list[i].comparable = a.Complete && arms[0].Complete && list[0].own != nil
+	}
+	return list
+}
+
+func totals(a arm) *measure.Measures { return &a.Measures }
+
+// style is how a format writes figures: whole, or abbreviated to save room.
+type style func(value float64, isCount bool) string
+
+func (c column) cell(r row, write style) string {
+	value, known := r.own[c.measure]
+	base, baseKnown := r.base[c.measure]
+	show := func(v float64) string {
+		if c.scale == 0 {
+			return write(v, true)
+		}
+		return write(v*c.scale, false)
+	}
+	switch {
+	case r.own == nil:
+		return noCell
+	case !known:
+		return unknownCell
+	case !c.ratio:
+		return show(value)
+	case r.isBaseline:
+		return baselineCell
+	case !r.comparable || !baseKnown:
+		return noCell
+	case value == 0 || base == 0:
+		return show(value) + " vs " + show(base)
+	}
+	return ratio(value / base)
+}
+
+// grid is a table's text. Its first columns hold names, and the rest figures.
+type grid struct {
+	header []string
+	names  int
+	rows   [][]string
+}
+
+// table makes a grid in a format's style.
+type table func(style) grid
+
+func newGrid(arms []arm, columns []column, names ...string) (grid, []column) {
+	if len(arms) == 1 {
+		columns = slices.DeleteFunc(slices.Clone(columns), func(c column) bool { return c.ratio })
+	}
+	g := grid{header: names, names: len(names)}
+	for _, c := range columns {
+		g.header = append(g.header, c.header)
+	}
+	return g, columns
+}
+
+func (g *grid) add(r row, columns []column, write style, names ...string) {
+	cells := slices.Grow(names, len(columns))
+	for _, c := range columns {
+		cells = append(cells, c.cell(r, write))
+	}
+	g.rows = append(g.rows, cells)
+}
+
+func policyTable(arms []arm, columns []column) table {
+	return func(write style) grid {
+		g, columns := newGrid(arms, columns, "\nPolicy")
+		for i, r := range rows(arms, totals) {
+			g.add(r, columns, write, arms[i].label())
+		}
+		return g
+	}
+}
+
+func functionTable(arms []arm, functions []string, columns []column) table {
+	return func(write style) grid {
+		g, columns := newGrid(arms, columns, "\nFunction", "\nPolicy")
+		for _, function := range functions {
+			name := function
+			for i, r := range rows(arms, func(a arm) *measure.Measures { return a.functions[function] }) {
+				if r.own != nil {
+					g.add(r, columns, write, name, arms[i].label())
+					name = ""
+				}
+			}
+		}
+		return g
+	}
+}
+
+// ratioTable has a row for each measure, with the baseline's figure and each other arm's ratio to it.
+func ratioTable(arms []arm) table {
+	return func(write style) grid {
+		g := grid{header: []string{"Measure"}, names: 1}
+		for _, a := range arms {
+			g.header = append(g.header, a.label())
+		}
+		list := rows(arms, totals)
+		for _, c := range slices.Concat(costColumns, requestColumns) {
+			if c.ratio {
+				continue
+			}
+			cells := []string{c.header, c.cell(list[0], write)}
+			for _, r := range list[1:] {
+				cells = append(cells, c.toBaseline().cell(r, write))
+			}
+			g.rows = append(g.rows, cells)
+		}
+		return g
+	}
+}

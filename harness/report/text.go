@@ -1,0 +1,61 @@
+package report
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/olekukonko/tablewriter/pkg/twwidth"
+)
+
+// printable puts text on one line, and spells out whatever would command a terminal or reorder the line.
+func printable(text string) string {
+	var b strings.Builder
+	for _, r := range strings.Join(strings.Fields(text), " ") {
+		if unicode.IsGraphic(r) {
+			b.WriteRune(r)
+		} else {
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		}
+	}
+	return b.String()
+}
+
+// cut splits text after as much as fits in width columns, which is at least one character.
+func cut(text string, width int) (head, rest string) {
+	for i, r := range text {
+		if width -= twwidth.Width(string(r)); width < 0 && i > 0 {
+			return text[:i], text[i:]
+		}
+	}
+	return text, ""
+}
+
+// shorten fits text in width columns, ending it with an ellipsis if need be.
+func shorten(text string, width int) string {
+	if _, rest := cut(text, width); rest == "" {
+		return text
+	}
+	head, _ := cut(text, width-twwidth.Width("…"))
+	return head + "…"
+}
+
+// wrap breaks text into lines of at most width columns: at a space, else after a SPEC's punctuation,
+// else anywhere.
+func wrap(text string, width int) []string {
+	var lines []string
+	for {
+		head, rest := cut(text, width)
+		if rest == "" {
+			return append(lines, head)
+		}
+		end := strings.LastIndexByte(text[:len(head)+1], ' ')
+		if end < len(head)/4 {
+			end = strings.LastIndexAny(head, ",:") + 1
+		}
+		if end == 0 {
+			end = len(head)
+		}
+		lines, text = append(lines, strings.TrimRight(text[:end], " ")), strings.TrimLeft(text[end:], " ")
+	}
+}

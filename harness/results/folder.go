@@ -1,0 +1,167 @@
+package results
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/google/renameio/v2"
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	defaultParent = "results"
+	summaryFile   = "summary.json"
+	longestSlug   = 48
+)
+
+// ErrTaken means that a folder already holds something, which a run never overwrites.
+var ErrTaken = errors.New("already exists and is not an empty folder")
+
+// Folder is where one run stores its results.
+type Folder struct{ path string }
+
+// Create claims out, which must be absent or empty, for one run. If out is "", it makes a new folder
+// under results/, named after the scenario and the time. The folder starts with an incomplete summary.
+func Create(out, scenario string, now time.Time) (*Folder, error) {
+	summary, err := Summary{Started: now, Scenario: Scenario{Name: scenario}}.JSON()
+	if err != nil {
+		return nil, err
+	}
+	if out != "" {
+		return claim(out, summary)
+	}
+	stem := filepath.Join(defaultParent, slug(scenario, "run")+now.Format("-20060102-150405"))
+	folder, err := claim(stem, summary)
+	for n := 2; errors.Is(err, ErrTaken); n++ {
+		folder, err = claim(fmt.Sprintf("%s-%d", stem, n), summary)
+	}
+	return folder, err
+}
+
+func claim(path string, summary []byte) (*Folder, error) {
+	err := makeEmptyFolder(path)
+	if err == nil {
+		// Two runs may both find the folder empty, but only one can create this file.
+		err = writeNew(filepath.Join(path, summaryFile), summary)
+	}
+	if errors.Is(err, fs.ErrExist) {
+		return nil, fmt.Errorf("%q %w", path, ErrTaken)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("create the results folder: %w", err)
+	}
+	return &Folder{path: path}, nil
+}
+
+// makeEmptyFolder fails with fs.ErrExist if anything but an empty folder is at path.
+func makeEmptyFolder(path string) error {
+	if info, err := os.Stat(path); err == nil && !info.IsDir() {
+		return fs.ErrExist
+	}
+	if err := os.MkdirAll(path, 0o777); errors.Is(err, fs.ErrExist) {
+		// A dangling link is in the way. No other name would help if it stands for a parent.
+		return &fs.PathError{Op: "mkdir", Path: path, Err: syscall.ENOTDIR}
+	} else if err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(path)
+	if len(entries) > 0 {
+		return fs.ErrExist
+	}
+	return err
+}
+
+func writeNew(path string, content []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	return errors.Join(err, file.Close())
+}
+
+var notInSlug = regexp.MustCompile(`[^A-Za-z0-9_]+`)
+
+// slug turns a user's text into a short name that is safe in a path and in a shell.
+func slug(text, fallback string) string {
+	name := strings.Trim(notInSlug.ReplaceAllString(text, "-"), "-")
+	if name == "" {
+		return fallback
+	}
+	return strings.TrimRight(name[:min(len(name), longestSlug)], "-")
+}
+
+// Path is the folder's path, relative if it was given so or chosen by Create.
+func (f *Folder) Path() string { return f.path }
+
+// WriteFile replaces a file in the folder atomically.
+func (f *Folder) WriteFile(name string, content []byte) error {
+	return f.write(name, func(w io.Writer) error {
+		_, err := w.Write(content)
+		return err
+	})
+}
+
+// WriteSummary replaces summary.json atomically.
+func (f *Folder) WriteSummary(s Summary) error {
+	text, err := s.JSON()
+	if err != nil {
+		return err
+	}
+	return f.WriteFile(summaryFile, text)
+}
+
+// WriteRecords stores the records of Summary.Arms[index] in a new subfolder, and returns its name,
+// which counts from 1. Each file is either whole or absent.
+func (f *Folder) WriteRecords(index int, policy string, records Records, slo time.Duration) (subfolder string, err error) {
+	subfolder = fmt.Sprintf("%d-%s", index+1, slug(policy, "policy"))
+	if err := os.Mkdir(filepath.Join(f.path, subfolder), 0o777); err != nil {
+		return "", fmt.Errorf("store the records of %q: %w", policy, err)
+	}
+	var group errgroup.Group
+	for name, content := range map[string]func(io.Writer) error{
+		"requests.jsonl":  func(w io.Writer) error { return writeRequests(w, policy, records.Requests) },
+		"invocations.csv": func(w io.Writer) error { return writeInvocations(w, records, slo) },
+		"replicas.csv":    func(w io.Writer) error { return writeReplicas(w, records) },
+		"usage.csv":       func(w io.Writer) error { return writeUsage(w, records) },
+	} {
+		group.Go(func() error { return f.write(filepath.Join(subfolder, name), content) })
+	}
+	return subfolder, group.Wait()
+}
+
+func (f *Folder) write(name string, content func(io.Writer) error) error {
+	if !filepath.IsLocal(name) {
+		return fmt.Errorf("%q is outside the results folder", name)
+	}
+	path := filepath.Join(f.path, name)
+	if err := replace(path, content); err != nil {
+		return fmt.Errorf("write %s: %w", path, err)
+	}
+	return nil
+}
+
+func replace(path string, content func(io.Writer) error) error {
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o666))
+	if err != nil {
+		return err
+	}
+	defer file.Cleanup() //nolint:errcheck // It acts only after an error, which is the one to report.
+	buffer := bufio.NewWriterSize(file, 256<<10)
+	if err := content(buffer); err != nil {
+		return err
+	}
+	if err := buffer.Flush(); err != nil {
+		return err
+	}
+	return file.CloseAtomicallyReplace()
+}

@@ -1,0 +1,60 @@
+package results
+
+import "github.com/thaw/thaw/harness/measure"
+
+// CheckThresholds checks each threshold on each arm that it applies to; a check's Policy names the
+// arm. A threshold that applies to no arm gives one Unchecked check, so that none passes unseen.
+func CheckThresholds(thresholds []measure.Threshold, arms []Arm) []Check {
+	var checks []Check
+	for _, threshold := range thresholds {
+		before := len(checks)
+		reason := "the policy was not run"
+		for i, arm := range arms {
+			switch {
+			case threshold.Policy != "" && threshold.Policy != arm.Policy:
+			case threshold.MaxRatio != nil && i == 0:
+				reason = "the baseline cannot be compared with itself"
+			default:
+				checks = append(checks, check(threshold, arm, arms[0]))
+			}
+		}
+		if len(checks) == before {
+			checks = append(checks, unchecked(threshold, reason))
+		}
+	}
+	return checks
+}
+
+func check(threshold measure.Threshold, arm, baseline Arm) Check {
+	threshold.Policy = arm.Policy
+	value, known := arm.ByName()[threshold.Measure]
+	switch {
+	case !arm.Complete:
+		return unchecked(threshold, "the policy did not run to the end")
+	case !known:
+		return unchecked(threshold, "the measure is unknown")
+	case threshold.MaxRatio == nil:
+		return checked(threshold, value, *threshold.Max, value <= *threshold.Max)
+	}
+	base, known := baseline.ByName()[threshold.Measure]
+	switch {
+	case !baseline.Complete:
+		return unchecked(threshold, "the baseline did not run to the end")
+	case !known:
+		return unchecked(threshold, "the baseline's measure is unknown")
+	}
+	// Dividing keeps 29 of 100 within 0.29, where the product would fall just short of 29.
+	return checked(threshold, value, *threshold.MaxRatio*base, value == 0 || value/base <= *threshold.MaxRatio)
+}
+
+func checked(threshold measure.Threshold, value, limit float64, met bool) Check {
+	c := Check{Threshold: threshold, Value: value, Limit: limit, Outcome: Missed}
+	if met {
+		c.Outcome = Met
+	}
+	return c
+}
+
+func unchecked(threshold measure.Threshold, reason string) Check {
+	return Check{Threshold: threshold, Outcome: Unchecked, Reason: reason}
+}
