@@ -1,0 +1,92 @@
+// Package agentd is the daemon that runs a scaling policy beside an OpenFaaS gateway.
+package agentd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/thaw/thaw/agentd/control"
+	"github.com/thaw/thaw/agentd/loop"
+	"github.com/thaw/thaw/agentd/policy"
+	"github.com/thaw/thaw/agentd/policy/catalog"
+	"github.com/thaw/thaw/internal/cli"
+	"github.com/thaw/thaw/internal/clock"
+	"github.com/thaw/thaw/internal/openfaas"
+)
+
+type flags struct {
+	gateway, metrics, policy, passwordFile string
+	metricsLag                             time.Duration
+	all                                    bool
+}
+
+// Main runs agentd with the built-in policies and any extra ones, and returns its exit status.
+func Main(ctx context.Context, args []string, stdout, stderr io.Writer, extra ...policy.Kind) int {
+	var given flags
+	command := &cobra.Command{
+		Use:   "agentd --gateway URL --metrics URL",
+		Short: "Scale OpenFaaS functions by a policy",
+		Long: "agentd reads a gateway's metrics every second and scales through its API.\n" +
+			"It scales only functions labelled " + loop.ManageLabel + "=true, unless given --all.\n" +
+			"The password comes from " + cli.PasswordVariable + " or --password-file.",
+		Example: "  agentd --gateway http://127.0.0.1:8080 --metrics http://127.0.0.1:8082 --all",
+		Args:    cobra.NoArgs,
+		RunE: cli.Action(func(command *cobra.Command, _ []string) error {
+			config, err := given.loopConfig(catalog.With(extra...))
+			if err != nil {
+				return cli.Exit(cli.BadInput, err)
+			}
+			config.Log = slog.New(slog.NewTextHandler(stderr, nil))
+			return run(command.Context(), config, given.policy)
+		}),
+	}
+	set := command.Flags()
+	set.StringVar(&given.gateway, "gateway", "", "the gateway's `URL`")
+	set.StringVar(&given.metrics, "metrics", "", "the `URL` of the gateway's metrics")
+	set.StringVar(&given.policy, "policy", "thaw", "the policy's `SPEC`; see 'thaw policies'")
+	set.BoolVar(&given.all, "all", false, "scale every function")
+	set.StringVar(&given.passwordFile, "password-file", "", "read the gateway's password from this `FILE`")
+	set.DurationVar(&given.metricsLag, "metrics-lag", 0, "how late the metrics show a request")
+	return cli.Run(ctx, command, args, stdout, stderr)
+}
+
+func (f flags) loopConfig(kinds []policy.Kind) (loop.Config, error) {
+	if f.gateway == "" || f.metrics == "" {
+		return loop.Config{}, errors.New("both --gateway and --metrics are required; see 'agentd --help'")
+	}
+	if f.metricsLag < 0 {
+		return loop.Config{}, fmt.Errorf("--metrics-lag is %v; it cannot be negative", f.metricsLag)
+	}
+	spec, badSpec := policy.ParseSpec(f.policy, kinds)
+	password, badPassword := cli.Password(f.passwordFile)
+	gateway, badGateway := openfaas.NewClient(f.gateway, password)
+	metrics, badMetrics := openfaas.NewMetrics(f.metrics)
+	if err := errors.Join(badSpec, badPassword, badGateway, badMetrics); err != nil {
+		return loop.Config{}, err
+	}
+	group := control.NewGroup(spec.New(), policy.SecondsIn(f.metricsLag))
+	return loop.Config{Gateway: gateway, Metrics: metrics, Group: group, All: f.all, Slots: control.DefaultSlots}, nil
+}
+
+func run(ctx context.Context, config loop.Config, spec string) error {
+	// A gateway that is down may come back, but a wrong password will not mend itself.
+	_, err := config.Gateway.List(ctx)
+	if refusal, ok := errors.AsType[*openfaas.APIError](err); ok && refusal.Code == http.StatusUnauthorized {
+		return fmt.Errorf("%w; set %s or --password-file to the gateway's password", err, cli.PasswordVariable)
+	}
+	scope := "those labelled " + loop.ManageLabel + "=true"
+	if config.All {
+		scope = "all"
+	}
+	config.Log.Info("started", "version", cli.Version(), "policy", spec, "functions", scope)
+	loop.New(config).Run(ctx, clock.New(time.Now()))
+	config.Log.Info("stopped; replica counts are left as they are")
+	return nil
+}

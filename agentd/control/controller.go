@@ -1,0 +1,106 @@
+// Package control stands between readings and a policy. It infers what a gateway does not say, and keeps
+// decisions safe. It does no I/O, and both agentd and the simulator drive policies only through it.
+package control
+
+import (
+	"errors"
+
+	"github.com/thaw/thaw/agentd/policy"
+	"github.com/thaw/thaw/internal/openfaas"
+)
+
+// wakeGrace is how long after a start the requests that waited for it may take to be counted.
+const wakeGrace policy.Seconds = 2
+
+// DefaultSlots is how many requests fill a replica when nothing says otherwise.
+const DefaultSlots = 10
+
+// Describe turns a function's settings into what a policy may know of it. The slots apply unless it
+// sets max_inflight.
+func Describe(name string, settings openfaas.Settings, slots int) (policy.Function, error) {
+	limits, badLimits := settings.Limits.Parse()
+	scaling, badLabels := settings.Scaling()
+	if scaling.MaxInflight > 0 {
+		slots = scaling.MaxInflight
+	}
+	return policy.Function{Name: name, Limits: limits, Scaling: scaling, Slots: slots}, errors.Join(badLimits, badLabels)
+}
+
+// Controller runs one function's scaler.
+type Controller struct {
+	function policy.Function
+	scaler   policy.Scaler
+	lag      policy.Seconds
+
+	// desired, ready and inFlight are as last read, or as last ordered. Desired is -1 before that.
+	desired, ready int
+	inFlight       int64
+	wakingUntil    policy.Time
+	next           policy.Time
+	value          float64
+}
+
+// Function is the description that the scaler was made for.
+func (c *Controller) Function() policy.Function { return c.function }
+
+// Next is the tick at which Step must be called even if nothing happens.
+func (c *Controller) Next() policy.Time { return c.next }
+
+// Reason explains the last decision.
+func (c *Controller) Reason() string { return c.scaler.Reason() }
+
+// Value is that of the last decision.
+func (c *Controller) Value() float64 { return c.value }
+
+// Step returns the replica count to set. Call Scaled once a change has been made.
+func (c *Controller) Step(reading policy.Reading) int {
+	changed := reading.Active() || reading.Desired != c.desired || reading.Ready != c.ready
+	if !changed && reading.Now < c.next {
+		return reading.Desired
+	}
+	seen := c.observe(reading)
+	if seen.Woke || (seen.Desired > 0 && seen.Ready == 0) {
+		c.wakingUntil = seen.Now + wakeGrace + c.lag
+	}
+
+	decision := c.scaler.Decide(seen)
+	c.next, c.value = max(decision.Next, seen.Now+1), decision.Value
+	replicas := c.bounded(decision.Replicas, seen.Desired)
+	// A request that waits for a start is in no metric yet.
+	if (replicas < seen.Desired && seen.Now < c.wakingUntil) || (replicas == 0 && seen.InFlight > 0) {
+		replicas, c.next = seen.Desired, seen.Now+1
+	}
+	if replicas != seen.Desired {
+		// Ask again at once, in case the change is not made.
+		c.next = seen.Now + 1
+	}
+	return replicas
+}
+
+// Scaled records a change that was ordered, so that it is not taken for a cold start.
+func (c *Controller) Scaled(replicas int) { c.desired = replicas }
+
+func (c *Controller) observe(reading policy.Reading) policy.Observation {
+	// A long request's time is all counted when it ends, but it was only ever one request.
+	busy := min(reading.Busy/float64(reading.Span), float64(c.inFlight+reading.Started))
+	seen := policy.Observation{
+		Reading:     reading,
+		Woke:        c.desired == 0 && reading.Desired > 0,
+		Concurrency: max(busy, float64(reading.InFlight)),
+	}
+	c.desired, c.ready, c.inFlight = reading.Desired, reading.Ready, reading.InFlight
+	return seen
+}
+
+// bounded applies the function's labels to a change. A count that the policy leaves alone is not ours to fix.
+func (c *Controller) bounded(replicas, current int) int {
+	bounds := c.function.Scaling
+	switch {
+	case replicas == current:
+		return current
+	case replicas <= 0 && !bounds.NeverZero:
+		return 0
+	default:
+		return min(max(replicas, bounds.Min), bounds.Max)
+	}
+}

@@ -1,0 +1,65 @@
+package control
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/thaw/thaw/agentd/policy"
+)
+
+// Group is one policy's controllers, with all that they have learned. A live evaluation hands the same
+// group from the simulated history to the control loop.
+type Group struct {
+	policy      policy.Policy
+	lag         policy.Seconds
+	controllers map[string]*Controller
+	// inOrder is nil when it must be rebuilt.
+	inOrder []policy.Scaler
+	merged  policy.Time
+}
+
+// NewGroup returns a group with no functions. The lag is how late the gateway's request metrics are.
+func NewGroup(p policy.Policy, lag policy.Seconds) *Group {
+	return &Group{policy: p, lag: lag, controllers: map[string]*Controller{}}
+}
+
+// Controller returns the function's controller. It makes a new one for a function that it has not
+// seen, or whose limits or scaling labels have changed.
+func (g *Group) Controller(function policy.Function) *Controller {
+	controller := g.controllers[function.Name]
+	if controller == nil || controller.function != function {
+		controller = &Controller{function: function, scaler: g.policy.NewScaler(function), lag: g.lag, desired: -1}
+		g.controllers[function.Name], g.inOrder = controller, nil
+	}
+	return controller
+}
+
+// Retain forgets the functions that no longer exist.
+func (g *Group) Retain(exists func(name string) bool) {
+	for name := range g.controllers {
+		if !exists(name) {
+			delete(g.controllers, name)
+			g.inOrder = nil
+		}
+	}
+}
+
+// Merge brings a shared model up to date for decisions at now, and returns the tick before which it
+// stays so. No controller may be stepping.
+func (g *Group) Merge(now policy.Time) policy.Time {
+	shared, ok := g.policy.(policy.Shared)
+	if !ok {
+		return policy.Never
+	}
+	period := now.Truncate(shared.MergeEvery())
+	if period > g.merged {
+		if g.inOrder == nil {
+			for _, name := range slices.Sorted(maps.Keys(g.controllers)) {
+				g.inOrder = append(g.inOrder, g.controllers[name].scaler)
+			}
+		}
+		shared.Merge(period, g.inOrder)
+		g.merged = period
+	}
+	return period + shared.MergeEvery()
+}

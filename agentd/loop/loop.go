@@ -1,0 +1,116 @@
+// Package loop is the control loop: it reads a gateway's metrics, asks a policy, and scales through the API.
+package loop
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/thaw/thaw/agentd/control"
+	"github.com/thaw/thaw/agentd/policy"
+	"github.com/thaw/thaw/internal/openfaas"
+)
+
+// ManageLabel, set to "true", hands a function to agentd.
+const ManageLabel = "thaw.manage"
+
+// Config is all that a loop needs.
+type Config struct {
+	Gateway *openfaas.Client
+	Metrics *openfaas.Metrics
+	Group   *control.Group
+	// All scales every function, not just those with ManageLabel. The policy learns from all either way.
+	All bool
+	// Slots is how many requests fill a replica that sets no max_inflight.
+	Slots int
+	Log   *slog.Logger
+}
+
+// Loop holds what one tick needs to know of the last.
+type Loop struct {
+	Config
+	// counters is nil until the first reading, which only sets the starting point.
+	counters map[string]openfaas.Counters
+	readAt   policy.Time
+}
+
+// New returns a loop that has read nothing yet.
+func New(config Config) *Loop { return &Loop{Config: config} }
+
+// Skipped says that the clock jumped to now over a time in which nothing happened.
+func (l *Loop) Skipped(now policy.Time) { l.readAt = now }
+
+// Step runs one tick, and returns the next at which the policy must be asked if nothing happens.
+// If the gateway or its metrics cannot be read, nothing is decided.
+func (l *Loop) Step(ctx context.Context, now policy.Time) (policy.Time, error) {
+	// Listing first means that a request which a newly ready replica took is already in the counters.
+	functions, err := l.Gateway.List(ctx)
+	if err != nil || len(functions) == 0 {
+		return now + 1, err
+	}
+	counters, err := l.Metrics.Read(ctx)
+	if err != nil {
+		return now + 1, err
+	}
+	if l.counters == nil {
+		l.counters, l.readAt = counters, now
+	}
+
+	l.Group.Merge(now)
+	next, listed := policy.Never, make(map[string]bool, len(functions))
+	var problems []error
+	for _, status := range functions {
+		listed[status.Name] = true
+		series := status.Name + "." + cmp.Or(status.Namespace, openfaas.DefaultNamespace)
+		reading := read(status, l.counters[series], counters[series])
+		reading.Now, reading.Span = now, max(1, now-l.readAt)
+		due, err := l.stepFunction(ctx, status, reading)
+		if err != nil {
+			problems = append(problems, fmt.Errorf("%s: %w", status.Name, err))
+		}
+		next = min(next, due)
+	}
+	l.Group.Retain(func(name string) bool { return listed[name] })
+	l.counters, l.readAt = counters, now
+	return next, errors.Join(problems...)
+}
+
+func read(status openfaas.Status, before, after openfaas.Counters) policy.Reading {
+	// Counters fall only when the gateway has restarted and begun again from zero.
+	if after.Started < before.Started || after.Finished < before.Finished {
+		before = openfaas.Counters{}
+	}
+	return policy.Reading{
+		Load: policy.Load{
+			Started:  int64(after.Started - before.Started),
+			Finished: int64(after.Finished - before.Finished),
+			Errors:   int64(after.Errors - before.Errors),
+			Busy:     max(0, after.Seconds-before.Seconds),
+		},
+		InFlight: max(0, int64(after.Started-after.Finished)),
+		Desired:  status.Replicas,
+		Ready:    status.AvailableReplicas,
+		Usage:    status.Usage,
+	}
+}
+
+func (l *Loop) stepFunction(ctx context.Context, status openfaas.Status, reading policy.Reading) (policy.Time, error) {
+	function, err := control.Describe(status.Name, status.Settings, l.Slots)
+	if err != nil {
+		return policy.Never, err
+	}
+	controller := l.Group.Controller(function)
+	replicas := controller.Step(reading)
+	if replicas == reading.Desired || (!l.All && status.Labels[ManageLabel] != "true") {
+		return controller.Next(), nil
+	}
+	if err := l.Gateway.Scale(ctx, status.Name, status.Namespace, replicas); err != nil {
+		return controller.Next(), err
+	}
+	controller.Scaled(replicas)
+	l.Log.Info("scaled", "function", status.Name, "from", reading.Desired, "to", replicas,
+		"reason", controller.Reason(), "value", controller.Value())
+	return controller.Next(), nil
+}

@@ -1,0 +1,15 @@
+// Package catalog lists the built-in policies.
+package catalog
+
+import (
+	"github.com/thaw/thaw/agentd/policy"
+	"github.com/thaw/thaw/agentd/policy/openfaasce"
+	"github.com/thaw/thaw/agentd/policy/openfaasrps"
+	"github.com/thaw/thaw/agentd/policy/passive"
+	"github.com/thaw/thaw/agentd/policy/thaw"
+)
+
+// With returns the built-in policies followed by the extra ones.
+func With(extra ...policy.Kind) []policy.Kind {
+	return append([]policy.Kind{openfaasrps.Kind, openfaasce.Kind, passive.Kind, thaw.Kind}, extra...)
+}

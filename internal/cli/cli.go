@@ -1,0 +1,103 @@
+// Package cli is what the two commands have in common: exit statuses, signals, the version and the password.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// The exit statuses.
+const (
+	Done            = 0
+	Failed          = 1
+	BadInput        = 2
+	ThresholdMissed = 3
+)
+
+// PasswordVariable holds the gateway's password. No flag does, since other users can read a command line.
+const PasswordVariable = "OPENFAAS_PASSWORD"
+
+// version is set by the linker.
+var version string
+
+// Version names this build.
+func Version() string {
+	if version != "" {
+		return version
+	}
+	if build, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(build.Main.Version, "v") {
+		return build.Main.Version
+	}
+	return "devel"
+}
+
+type exitError struct {
+	error
+	status int
+}
+
+func (e exitError) Unwrap() error { return e.error }
+
+// Exit gives an error an exit status other than Failed.
+func Exit(status int, err error) error {
+	if err == nil {
+		return nil
+	}
+	return exitError{err, status}
+}
+
+// Action adapts a command's work, so that Run can tell its failures from bad usage.
+func Action(work func(command *cobra.Command, args []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		err := work(command, args)
+		if errors.As(err, new(exitError)) {
+			return err
+		}
+		return Exit(Failed, err)
+	}
+}
+
+// Run executes a command line and returns its exit status. The first interrupt cancels the command's
+// context so that it can clean up; a second ends the process.
+func Run(ctx context.Context, root *cobra.Command, args []string, stdout, stderr io.Writer) int {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+
+	root.Version, root.SilenceErrors, root.SilenceUsage = Version(), true, true
+	root.SetArgs(append([]string{}, args...))
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	command, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return Done
+	}
+	fmt.Fprintf(stderr, "%s: %v\n", root.Name(), strings.TrimSpace(err.Error()))
+	if exit, ok := errors.AsType[exitError](err); ok {
+		return exit.status
+	}
+	fmt.Fprintf(stderr, "See '%s --help'.\n", command.CommandPath())
+	return BadInput
+}
+
+// Password reads the file if one is named, and otherwise PasswordVariable, which may be unset.
+func Password(file string) (string, error) {
+	if file == "" {
+		return os.Getenv(PasswordVariable), nil
+	}
+	content, err := os.ReadFile(file)
+	password := strings.TrimSpace(string(content))
+	if err == nil && password == "" {
+		err = fmt.Errorf("%s: the password file is empty", file)
+	}
+	return password, Exit(BadInput, err)
+}
