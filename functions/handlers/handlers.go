@@ -12,11 +12,25 @@ import (
 	"github.com/thaw/thaw/functions/server"
 )
 
+const jsonType = "application/json"
+
 // Select returns the function that the environment variable "function" names.
 func Select(getenv func(string) string) (server.Function, error) {
+	fetcher, err := newFetcher(getenv("fetch_allow"))
+	if err != nil {
+		return server.Function{}, err
+	}
 	functions := map[string]server.Function{
-		"hello-world": {MaxBody: 1 << 20, Plan: helloWorld},
-		"fibonacci":   ofNumber(25, 45, fibonacci),
+		"hello-world":           {MaxBody: 1 << 20, Plan: helloWorld},
+		"fibonacci":             ofNumber(25, 45, fibonacci),
+		"image-resizer":         {MaxBody: server.MaxBody, Plan: resizeImage},
+		"json-parser":           {MaxBody: server.MaxBody, Plan: parseJSON},
+		"matrix-multiplication": ofNumber(100, 1000, multiplyMatrices),
+		"string-reverser":       {MaxBody: server.MaxBody, Plan: reverseString},
+		"sort-list":             ofNumber(5000, 1_000_000, sortList),
+		"generate-uuids":        ofNumber(1000, 100_000, generateUUIDs),
+		"http-fetcher":          {MaxBody: maxLine, Plan: fetcher.plan},
+		"prime-checker":         ofNumber[uint64](100_000_000_003, 1e18, checkPrime),
 	}
 	name := getenv("function")
 	function, ok := functions[name]

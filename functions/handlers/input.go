@@ -18,7 +18,7 @@ func text(body []byte) ([]byte, error) {
 	if !utf8.Valid(body) {
 		return nil, server.BadInput("the body is not UTF-8 text")
 	}
-	return bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff"))), nil
+	return bytes.TrimSpace(bytes.TrimPrefix(body, byteOrderMark)), nil
 }
 
 // ofNumber makes a function whose input is one whole number, from 0 to most.
@@ -49,3 +49,5 @@ func wholeNumber[N int | uint64](what, digits string, least, most N) (N, error) 
 	}
 	return N(n), nil
 }
+
+var byteOrderMark = []byte("\ufeff")

@@ -25,7 +25,7 @@ type Input struct {
 type Job struct {
 	// Memory bounds the bytes that Run holds at once, its output included. It is at most MaxJobMemory.
 	Memory int
-	// Run must return soon after its context ends.
+	// Run must return its context's error soon after that ends.
 	Run func(context.Context) (Output, error)
 }
 

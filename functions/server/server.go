@@ -133,11 +133,7 @@ func (r *replica) compute(w http.ResponseWriter, req *http.Request, held *holdin
 	if held.job, err = r.jobs.reserve(ctx, job.Memory); err != nil {
 		return Output{}, err
 	}
-	output, err := job.Run(ctx)
-	if err != nil && ctx.Err() != nil {
-		return Output{}, ctx.Err()
-	}
-	return output, err
+	return job.Run(ctx)
 }
 
 func (r *replica) fail(w http.ResponseWriter, err error) {
