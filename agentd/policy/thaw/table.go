@@ -50,33 +50,43 @@ type table []values
 
 // newTable starts as a keep-alive that spends on waiting what one cold start would cost, which is
 // within twice the best possible whatever the traffic.
-func newTable(coldCost float64) table {
+func newTable(coldCost, startCost float64) table {
 	q := make(table, len(ages))
 	for state := len(q) - 2; state >= 0; state-- {
-		q[state].Keep = widthOf(state)
+		q[state] = quietStep(state, q[state+1], startCost)
 		if float64(ages[state]) < coldCost {
-			q[state].Keep += q[state+1].cost(0)
-			q[state].Release = q[state].Keep + widthOf(state)
+			q[state].Release += 2 * widthOf(state)
 		}
 	}
 	return q
 }
 
-// learn applies the Q-learning update along one episode: an idle gap that a call ended at age.
-// Calls come whatever the policy does, so the gap shows what each action would have cost in each
-// state, and nothing needs exploring. Going backward lets one pass carry the news to the first state.
+// quietStep is what each action costs if no call comes in a state, given the next state's values.
+func quietStep(state int, next values, startCost float64) values {
+	return values{Keep: widthOf(state) + next.cost(0), Release: next.cost(startCost)}
+}
+
+// learn updates the table along one episode: an idle gap that a call ended at age. Calls come whatever
+// the policy does, so the gap shows what each action would have cost in each state, and nothing needs
+// exploring.
+//
+// The update is speedy Q-learning's. It goes backward, and passes each change in a state's value on to
+// the state before nearly whole, where the plain update would take thousands of gaps to cross the table.
 func (q table) learn(age policy.Seconds, missCost, startCost, weight float64) {
 	last := stateOf(age)
+	nextBefore := q[last]
 	for state := min(last, len(q)-2); state >= 0; state-- {
-		keep, release := float64(age-ages[state]), missCost
+		before := values{Keep: float64(age - ages[state]), Release: missCost}
+		after := before
 		if state < last {
-			keep, release = widthOf(state)+q[state+1].cost(0), q[state+1].cost(startCost)
+			before, after = quietStep(state, nextBefore, startCost), quietStep(state, q[state+1], startCost)
 		}
 		v := &q[state]
+		nextBefore = *v
 		v.Visits += weight
 		rate := weight * max(1/(priorVisits+v.Visits), slowestRate)
-		v.Keep += rate * (keep - v.Keep)
-		v.Release += rate * (release - v.Release)
+		v.Keep += rate*(before.Keep-v.Keep) + (1-rate)*(after.Keep-before.Keep)
+		v.Release += rate*(before.Release-v.Release) + (1-rate)*(after.Release-before.Release)
 	}
 }
 

@@ -30,7 +30,9 @@ var Kind = policy.Kind{
 		coldCost := options.Duration("cold-cost").Seconds()
 		return policy.Func(func(function policy.Function) policy.Scaler {
 			cost := coldCost * policy.DefaultMemory / float64(function.MemoryBytes())
-			return &scaler{coldCost: cost, sizer: newSizer(function), learned: learned{Table: newTable(cost), Startup: 1}}
+			s := &scaler{coldCost: cost, sizer: newSizer(function), learned: learned{Startup: 1}}
+			s.Table = newTable(cost, s.startCost())
+			return s
 		})
 	},
 }

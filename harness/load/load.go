@@ -1,0 +1,93 @@
+// Package load sends a workload's scored calls through Vegeta, each at its time on the experiment's clock.
+package load
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/thaw/thaw/harness/results"
+	"github.com/thaw/thaw/harness/workload"
+	"github.com/thaw/thaw/internal/clock"
+)
+
+// MaxInFlight is the most requests left unanswered at once. Calls that fall due past it are unsent.
+const MaxInFlight = 5000
+
+// Target is a function to call.
+type Target struct {
+	Name    string
+	Request workload.Request
+	// Slots is how many requests fill a replica.
+	Slots int
+	// Called says that the history has called it.
+	Called bool
+}
+
+// Config is all that a generator needs.
+type Config struct {
+	Gateway string
+	Clock   *clock.Clock
+	// Targets are indexed by Call.Function.
+	Targets []Target
+	Timeout time.Duration
+}
+
+// Generator is a workload being sent.
+type Generator struct {
+	Config
+	transport *http.Transport
+	finished  sync.WaitGroup
+
+	mu       sync.Mutex
+	streams  []*stream
+	inFlight int
+	answers  []answer
+}
+
+// Start begins sending. Ending ctx stops it, and abandons the requests in flight without a record.
+func Start(ctx context.Context, config Config, traffic workload.Workload) *Generator {
+	// With no Proxy set, the environment cannot send the load anywhere else.
+	transport := &http.Transport{MaxIdleConnsPerHost: MaxInFlight, DisableCompression: true}
+	g := &Generator{Config: config, transport: transport}
+	for _, calls := range traffic.Streams {
+		g.streams = append(g.streams, newStream(ctx, g, calls, traffic.History))
+	}
+	for _, s := range g.streams {
+		g.finished.Go(s.attack)
+	}
+	return g
+}
+
+// Status is how far a generator has got.
+type Status struct {
+	Answered, InFlight int
+	// NextDue is when the next call is due. It is zero once all have been sent.
+	NextDue time.Time
+}
+
+// Done reports whether every call has its record.
+func (s Status) Done() bool { return s.InFlight == 0 && s.NextDue.IsZero() }
+
+// Status never shows a call as neither due nor in flight before it has its record.
+func (g *Generator) Status() Status {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	status := Status{Answered: len(g.answers), InFlight: g.inFlight}
+	for _, s := range g.streams {
+		if s.more && (status.NextDue.IsZero() || s.nextDue().Before(status.NextDue)) {
+			status.NextDue = s.nextDue()
+		}
+	}
+	return status
+}
+
+// Wait returns the records in order of Due, once every call is answered or the context has ended.
+func (g *Generator) Wait() []results.Request {
+	g.finished.Wait()
+	g.transport.CloseIdleConnections()
+	slices.SortStableFunc(g.answers, func(a, b answer) int { return a.Due.Compare(b.Due) })
+	return number(g.answers, g.Targets)
+}
