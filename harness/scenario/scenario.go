@@ -16,12 +16,20 @@ type Scenario struct {
 	File   string
 	Source []byte
 
+	// Functions is empty until Select if the file lists none.
 	Functions  []Function
 	History    time.Duration
 	SLO        time.Duration
 	Policies   []Policy
 	Thresholds []measure.Threshold
 	Platform   Platform
+
+	// shared is for the functions that have no arrivals of their own.
+	shared *arrivals
+	// wholeStack is set when the file lists no functions.
+	wholeStack     bool
+	samplePayloads bool
+	builtin        bool
 }
 
 // Function is a function of the stack that the scenario calls.
@@ -29,6 +37,8 @@ type Function struct {
 	Name    string
 	Line    int
 	Request workload.Request
+
+	own *arrivals
 }
 
 // Policy is a SPEC, and where it was written.

@@ -1,0 +1,134 @@
+package scenario
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/thaw/thaw/internal/yamlfile"
+)
+
+const (
+	sequential = "sequential"
+	parallel   = "parallel"
+	poisson    = "poisson"
+
+	maxLength      = 366 * day
+	maxRuns        = 1_000_000
+	maxInvocations = 100_000_000
+	maxRequests    = 1_000_000_000
+	// minRate and maxRate are in requests a second to one function.
+	minRate, maxRate = 0.0001, 10_000
+)
+
+var patternKeys = map[string][]string{
+	sequential: {"runs", "invocations", "every", "jitter"},
+	parallel:   {"runs", "invocations", "rate", "every", "jitter"},
+	poisson:    {"mean_gap", "duration"},
+}
+
+// arrivals says when a group of functions is called.
+type arrivals struct {
+	pattern string
+	line    int
+
+	runs, invocations int
+	every, jitter     time.Duration
+	rate              float64
+	// exec is the file's platform.exec, copied so that overriding the platform does not move a sequential run.
+	exec time.Duration
+
+	meanGap, duration time.Duration
+}
+
+func readArrivals(v yamlfile.Value, platform Platform) *arrivals {
+	if !v.Given() {
+		return nil
+	}
+	keys := slices.Concat(patternKeys[parallel], patternKeys[poisson])
+	fields := v.Fields(append([]string{"pattern"}, keys...)...)
+	a := &arrivals{pattern: oneOf(fields.Need("pattern"), []string{sequential, parallel, poisson}), line: v.Line, exec: platform.Exec}
+	if own, known := patternKeys[a.pattern]; known {
+		for _, key := range keys {
+			if value := fields.Get(key); !slices.Contains(own, key) && value.Given() {
+				value.Failf("%s does not belong to the pattern %s, which takes %s", key, a.pattern, strings.Join(own, ", "))
+			}
+		}
+	}
+	switch a.pattern {
+	case poisson:
+		a.meanGap = duration(fields.Need("mean_gap"), 0, time.Second/maxRate, maxLength)
+		a.duration = wholeSeconds(fields.Need("duration"), 0, time.Second, maxLength)
+	case parallel:
+		a.rate = number(fields.Need("rate"), minRate, maxRate)
+		fallthrough
+	case sequential:
+		a.runs = count(fields.Need("runs"), 0, maxRuns)
+		a.invocations = count(fields.Need("invocations"), 0, maxInvocations)
+		a.every = wholeSeconds(fields.Need("every"), 0, time.Second, maxLength)
+		a.jitter = duration(fields.Get("jitter"), 0, 0, maxLength)
+		if a.runs > 0 && a.every > maxLength/time.Duration(a.runs) {
+			v.Failf("runs × every is longer than the limit of %s", formatDuration(maxLength))
+		}
+	}
+	return a
+}
+
+// length is how long the pattern is scored for.
+func (a *arrivals) length() time.Duration {
+	if a.pattern == poisson {
+		return a.duration
+	}
+	return time.Duration(a.runs) * a.every
+}
+
+// span is how long a run over so many functions lasts. Past maxLength it is only known to be too long.
+// A closed loop goes at the pace of the answers, so its span is an estimate.
+func (a *arrivals) span(functions int) time.Duration {
+	nanoseconds := float64(a.invocations) * float64(functions) * float64(a.exec)
+	if a.pattern == parallel {
+		nanoseconds = float64(a.invocations) * float64(time.Second) / a.rate
+	}
+	return time.Duration(min(nanoseconds, float64(maxLength+day)))
+}
+
+// requests is how many calls one function can expect over the history and the scored period.
+func (a *arrivals) requests(history time.Duration) float64 {
+	if a.pattern == poisson {
+		return float64(history+a.duration) / float64(a.meanGap)
+	}
+	return float64(history+a.length()) / float64(a.every) * float64(a.invocations)
+}
+
+// checkTraffic checks what depends on the number of functions. It counts one while the stack is unknown.
+func (s *Scenario) checkTraffic(file *yamlfile.File) {
+	requests := 0.0
+	for _, g := range s.groups() {
+		functions := max(1, len(g.functions))
+		if requests += float64(functions) * g.requests(s.History); requests > maxRequests {
+			file.Failf(g.line, "the history and the scored period have about %.3g requests, more than the limit of %d", requests, maxRequests)
+			return
+		}
+		if g.pattern == poisson {
+			continue
+		}
+		if span := g.span(functions); span+2*g.jitter > g.every {
+			lasts := "invocations / rate"
+			if g.pattern == sequential {
+				lasts = "functions × invocations × platform.exec"
+			}
+			file.Failf(g.line, "a run could leave its period: it lasts %s (%s) and jitter moves it %s either way, but every is %s; "+
+				"shorten the run or the jitter, or raise every", formatDuration(span), lasts, formatDuration(g.jitter), formatDuration(g.every))
+		}
+	}
+}
+
+// Quick shrinks the scenario to a smoke run: at most two runs with a tenth of the invocations,
+// or a tenth of a Poisson pattern's duration. Tenths are rounded up.
+func (s *Scenario) Quick() {
+	for _, g := range s.groups() {
+		g.runs = min(g.runs, 2)
+		g.invocations = (g.invocations + 9) / 10
+		g.duration = (g.duration/10 + time.Second - 1).Truncate(time.Second)
+	}
+}

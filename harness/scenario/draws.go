@@ -1,0 +1,53 @@
+package scenario
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"math/bits"
+	"math/rand/v2"
+	"time"
+)
+
+// draws are a stream's random numbers. The history has its own, so its length cannot move a scored call.
+type draws struct{ history, scored *rand.PCG }
+
+// newDraws goes by name, so that adding a function to a scenario leaves the others' draws alone.
+func newDraws(seed uint64, name string) draws {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d %s", seed, name))
+	word := func(i int) uint64 { return binary.BigEndian.Uint64(sum[8*i:]) }
+	return draws{history: rand.NewPCG(word(0), word(1)), scored: rand.NewPCG(word(2), word(3))}
+}
+
+func (d draws) of(scored bool) *rand.PCG {
+	if scored {
+		return d.scored
+	}
+	return d.history
+}
+
+// uniform draws from -most to most.
+func uniform(source *rand.PCG, most time.Duration) time.Duration {
+	return scale(source.Uint64(), 2*most+1) - most
+}
+
+// exponential uses von Neumann's method, which only compares integers. rand.ExpFloat64 rounds differently
+// on processors that fuse multiplication and addition, so one seed could give different calls there.
+func exponential(source *rand.PCG, mean time.Duration) time.Duration {
+	for whole := time.Duration(0); ; whole += mean {
+		// The draws that fall from x are odd in number with probability e^-x.
+		fraction, odd := source.Uint64(), true
+		for last, next := fraction, source.Uint64(); next < last; last, next = next, source.Uint64() {
+			odd = !odd
+		}
+		if odd {
+			return whole + scale(fraction, mean)
+		}
+	}
+}
+
+// scale is d × fraction / 2^64.
+func scale(fraction uint64, d time.Duration) time.Duration {
+	high, _ := bits.Mul64(fraction, uint64(d))
+	return time.Duration(high)
+}

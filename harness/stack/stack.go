@@ -1,0 +1,89 @@
+// Package stack reads OpenFaaS stack files as faas-cli does, but refuses the settings that it cannot honour.
+package stack
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/thaw/thaw/internal/openfaas"
+	"github.com/thaw/thaw/internal/yamlfile"
+)
+
+// MaxFunctions is the most functions that a stack may have.
+const MaxFunctions = 1000
+
+// Stack is a validated stack file.
+type Stack struct {
+	File string
+	// Functions are in the file's order. There is at least one.
+	Functions []Function
+
+	secretLines map[secretUse]int
+}
+
+// Function is what faas-cli would deploy, and where the stack describes it.
+type Function struct {
+	openfaas.Deployment
+	Line int
+}
+
+// Load reads a stack file, and the environment files that it names.
+func Load(path string) (*Stack, error) {
+	source, err := yamlfile.Read(path, yamlfile.MaxBytes)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return Parse(path, source)
+}
+
+// Parse is Load for a file that has been read.
+func Parse(file string, source []byte) (*Stack, error) {
+	text, err := yamlfile.Text(source)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	r := reader{
+		file:             &yamlfile.File{Name: file, NullIsEmpty: true},
+		stack:            &Stack{File: file, secretLines: map[secretUse]int{}},
+		environmentFiles: map[string]map[string]string{},
+	}
+	if text = substitute(r.file, string(text)); r.file.Err() == nil {
+		r.read(r.file.Parse(text))
+	}
+	if err := errors.Join(r.file.Err(), r.otherFiles); err != nil {
+		return nil, err
+	}
+	return r.stack, nil
+}
+
+type reader struct {
+	file  *yamlfile.File
+	stack *Stack
+	// environmentFiles holds each file that has been read, and otherFiles what was wrong with them.
+	environmentFiles map[string]map[string]string
+	otherFiles       error
+}
+
+func (r *reader) read(root yamlfile.Value) {
+	top := root.Fields("version", "provider", "functions", "configuration", yamlfile.Extensions)
+	version := top.Get("version")
+	if text, _ := version.Text(); text != "" && text != "1.0" {
+		version.Failf("version must be 1.0")
+	}
+	name := top.Need("provider").Fields("name", "gateway", yamlfile.Extensions).Need("name")
+	if text, ok := name.Text(); ok && text != "openfaas" {
+		name.Failf("the provider's name must be openfaas")
+	}
+	functions := top.Need("functions")
+	entries := functions.Entries()
+	if len(entries) > MaxFunctions {
+		functions.Failf("%d functions are more than the limit of %d", len(entries), MaxFunctions)
+		return
+	}
+	if len(entries) == 0 && r.file.Err() == nil {
+		functions.Failf("the stack has no functions")
+	}
+	for _, entry := range entries {
+		r.stack.Functions = append(r.stack.Functions, r.function(entry))
+	}
+}
