@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/thaw/thaw/harness/runtimes"
 )
@@ -22,10 +23,11 @@ type function struct {
 	losePatience context.CancelFunc
 	lives        sync.WaitGroup
 
-	mu      sync.Mutex
-	spec    runtimes.Spec
-	desired int
-	removed bool
+	mu       sync.Mutex
+	spec     runtimes.Spec
+	revision string
+	desired  int
+	removed  bool
 	// active holds the replicas that count towards desired, oldest first.
 	active []*replica
 	// reachable holds the replicas that passed their health check and have not yet been stopped.
@@ -33,8 +35,11 @@ type function struct {
 	backoff   backoff
 }
 
-func newFunction(p *Pool, spec runtimes.Spec, watcher runtimes.Watcher) *function {
-	f := &function{pool: p, name: spec.Name, watcher: watcher, spec: clone(spec), reachable: map[string]Instance{}}
+func newFunction(p *Pool, spec runtimes.Spec, revision string, watcher runtimes.Watcher) *function {
+	f := &function{
+		pool: p, name: spec.Name, watcher: watcher,
+		spec: clone(spec), revision: revision, reachable: map[string]Instance{},
+	}
 	f.patience, f.losePatience = context.WithCancel(context.Background())
 	return f
 }
@@ -47,18 +52,19 @@ func (f *function) Update(ctx context.Context, spec runtimes.Spec) error {
 	if spec.Name != f.name {
 		return fmt.Errorf("function %s cannot be renamed to %s", f.name, spec.Name)
 	}
-	if err := f.pool.Check(ctx, spec); err != nil {
+	revision, err := f.pool.check(ctx, spec)
+	if err != nil {
 		return err
 	}
 	var removed bool
 	var kept []*replica
 	f.change(func() {
 		removed = f.removed
-		replace := !sameButForLimits(f.spec, spec)
-		f.spec, f.backoff = clone(spec), backoff{}
+		replace := revision != f.revision || !sameButForLimits(f.spec, spec)
+		f.spec, f.revision, f.backoff = clone(spec), revision, backoff{}
 		for _, r := range f.active {
 			// One that is retrying would wait out a delay that the old spec earned.
-			r.outdated = r.outdated || replace || (!r.ready && r.failures > 0)
+			r.outdated = r.outdated || replace || time.Now().Before(r.notBefore)
 			if !r.outdated {
 				kept = append(kept, r)
 			}
@@ -107,27 +113,31 @@ func (f *function) change(edit func()) {
 	if f.removed {
 		desired = 0
 	}
-	var ready, starting, outdated []*replica
+	var offered, starting, outdated []*replica
+	accepted := 0
 	for _, r := range slices.Clone(f.active) {
 		switch {
-		case r.outdated && !r.ready:
+		case r.outdated && !r.offered:
 			f.retire(r)
 		case r.outdated:
 			outdated = append(outdated, r)
-		case r.ready:
-			ready = append(ready, r)
+		case r.offered:
+			offered = append(offered, r)
+			if r.accepted {
+				accepted++
+			}
 		default:
 			starting = append(starting, r)
 		}
 	}
 
 	// Outdated replicas stand in for new ones that are not ready yet, and are replaced one at a time.
-	standIns := min(len(outdated), max(desired-len(ready), 0))
+	standIns := min(len(outdated), max(desired-accepted, 0))
 	f.retire(outdated[standIns:]...)
 	wanted := min(desired, desired+1-standIns)
 
 	// Retiring from the end takes starting replicas first, then the newest.
-	current := slices.Concat(ready, starting)
+	current := slices.Concat(offered, starting)
 	f.retire(current[min(wanted, len(current)):]...)
 	for range wanted - len(current) {
 		r := newReplica(f)

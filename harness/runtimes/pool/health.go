@@ -22,28 +22,33 @@ var prober = &http.Client{
 	Timeout:       2 * time.Second,
 }
 
-// awaitHealth returns when the instance is healthy, when it has exited, or when ctx ends.
-func awaitHealth(ctx context.Context, instance Instance) error {
+// awaitHealth returns the instance's address once it is healthy. It gives up when the instance exits or ctx ends.
+func awaitHealth(ctx context.Context, instance Instance) (string, error) {
 	ctx, cancel := whileRunning(ctx, instance)
 	defer cancel()
+	address, err := instance.Address(ctx)
+	if err == nil {
+		err = poll(ctx, address)
+	}
+	switch {
+	case err == nil:
+		return address, nil
+	case exited(instance):
+		return "", errors.New("died while starting")
+	}
+	return "", fmt.Errorf("health check never passed: %w", err)
+}
+
+// poll probes until one succeeds. If ctx ends first, it returns the last failure that ctx did not cause.
+func poll(ctx context.Context, address string) error {
 	began := time.Now()
-	var last error
-	for {
-		err := probe(ctx, instance.Address())
-		if err == nil {
-			return nil
-		}
-		if last == nil || ctx.Err() == nil {
-			last = err
-		}
-		if !sleep(ctx, min(max(time.Since(began)/pollFraction, shortestPoll), longestPoll)) {
-			break
+	err := probe(ctx, address)
+	for err != nil && sleep(ctx, min(max(time.Since(began)/pollFraction, shortestPoll), longestPoll)) {
+		if next := probe(ctx, address); ctx.Err() == nil {
+			err = next
 		}
 	}
-	if exited(instance) {
-		return errors.New("died while starting")
-	}
-	return fmt.Errorf("health check never passed in %s: %w", time.Since(began).Round(time.Second), last)
+	return err
 }
 
 func probe(ctx context.Context, address string) error {

@@ -10,7 +10,9 @@ import (
 // Launcher starts single replicas. Its methods, and those of its instances, are called concurrently.
 type Launcher interface {
 	Info() runtimes.Info
-	Check(ctx context.Context, spec runtimes.Spec) error
+	// Check makes sure that the spec can run. The revision names what its image holds now, so that an
+	// update notices an image rebuilt under the same tag.
+	Check(ctx context.Context, spec runtimes.Spec) (revision string, err error)
 	// Launch starts a replica of a checked spec without waiting for it to be healthy. If it fails, or
 	// gives up because ctx ended, it leaves nothing running. The instance outlives ctx.
 	Launch(ctx context.Context, spec runtimes.Spec, replica string) (Instance, error)
@@ -20,14 +22,14 @@ type Launcher interface {
 
 // Instance is one launched process or container.
 type Instance interface {
-	// Address is the host and port at which the replica will answer.
-	Address() string
+	// Address waits until the host and port at which the replica will answer are known.
+	Address(ctx context.Context) (string, error)
 	// Exited is closed when the replica has ended, for whatever reason.
 	Exited() <-chan struct{}
 	// ExitCause says how a replica that has exited ended. It is never nil.
 	ExitCause(ctx context.Context) error
 	// Output returns the end of what the replica has printed.
-	Output(ctx context.Context) string
+	Output() string
 	// Resize changes the limits in place. A replica for which it fails is replaced instead.
 	Resize(ctx context.Context, limits openfaas.Limits) error
 	Usage(ctx context.Context) (runtimes.Usage, error)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -48,20 +49,31 @@ func (p *Pool) Info() runtimes.Info { return p.launcher.Info() }
 
 // Check implements runtimes.Runtime.
 func (p *Pool) Check(ctx context.Context, spec runtimes.Spec) error {
+	_, err := p.check(ctx, spec)
+	return err
+}
+
+func (p *Pool) check(ctx context.Context, spec runtimes.Spec) (revision string, err error) {
 	// Launchers put these names in paths.
 	problems := []error{openfaas.CheckName(spec.Name)}
 	for name := range spec.Secrets {
 		problems = append(problems, openfaas.CheckSecretName(name))
 	}
+	for name, value := range spec.Env {
+		if name == "" || strings.ContainsAny(name, "=\x00") || strings.Contains(value, "\x00") {
+			problems = append(problems, fmt.Errorf("environment variable %q must have a name without '=', and no NUL", name))
+		}
+	}
 	if err := errors.Join(problems...); err != nil {
-		return err
+		return "", err
 	}
 	return p.launcher.Check(ctx, spec)
 }
 
 // Deploy implements runtimes.Runtime.
 func (p *Pool) Deploy(ctx context.Context, spec runtimes.Spec, watcher runtimes.Watcher) (runtimes.Function, error) {
-	if err := p.Check(ctx, spec); err != nil {
+	revision, err := p.check(ctx, spec)
+	if err != nil {
 		return nil, err
 	}
 	p.mu.Lock()
@@ -69,7 +81,7 @@ func (p *Pool) Deploy(ctx context.Context, spec runtimes.Spec, watcher runtimes.
 	if p.closed {
 		return nil, errClosed
 	}
-	f := newFunction(p, spec, watcher)
+	f := newFunction(p, spec, revision, watcher)
 	p.functions[f] = struct{}{}
 	return f, nil
 }

@@ -31,8 +31,12 @@ type replica struct {
 	wanted  context.Context
 	dismiss context.CancelFunc
 
-	// The function's mutex guards these.
-	ready, outdated bool
+	// address is known once the health check has passed.
+	address string
+
+	// The function's mutex guards these. A replica is offered just before the watcher is told that it
+	// is ready, and accepted once that call has returned.
+	offered, accepted, outdated bool
 
 	// resizing guards limits, which are those now in force.
 	resizing sync.Mutex
@@ -85,7 +89,7 @@ func (r *replica) start() (Instance, error) {
 	instance, err := r.function.pool.launcher.Launch(ctx, r.spec, r.name)
 	if err != nil {
 		err = fmt.Errorf("could not start: %w", err)
-	} else if err = awaitHealth(ctx, instance); err != nil {
+	} else if r.address, err = awaitHealth(ctx, instance); err != nil {
 		if r.wanted.Err() == nil {
 			err = explain(instance, err)
 		}
@@ -113,10 +117,11 @@ func (r *replica) serve(instance Instance) (cause error) {
 	r.resize(ctx)
 	cancel()
 
+	f.change(func() { r.offered = true })
 	if r.wanted.Err() == nil {
-		f.watcher.Ready(r.name, instance.Address())
+		f.watcher.Ready(r.name, r.address)
 		// Only now that the watcher can use this replica may the one that it replaces go.
-		f.change(func() { r.ready, f.backoff = true, backoff{} })
+		f.change(func() { r.accepted, f.backoff = true, backoff{} })
 		select {
 		case <-instance.Exited():
 		case <-r.wanted.Done():
@@ -163,7 +168,11 @@ func explain(instance Instance, failure error) error {
 	if exited(instance) {
 		failure = fmt.Errorf("%w: %w", failure, instance.ExitCause(ctx))
 	}
-	return WithOutput(failure, instance.Output(ctx))
+	if output := instance.Output(); output != "" {
+		// Quoted, so that a function's output cannot drive a terminal.
+		failure = fmt.Errorf("%w; last output: %q", failure, output)
+	}
+	return failure
 }
 
 func exited(instance Instance) bool {

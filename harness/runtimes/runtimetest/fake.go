@@ -63,11 +63,11 @@ type fakeLauncher struct {
 func (*fakeLauncher) Info() runtimes.Info         { return runtimes.Info{Name: "fake"} }
 func (*fakeLauncher) Close(context.Context) error { return nil }
 
-func (*fakeLauncher) Check(_ context.Context, spec runtimes.Spec) error {
+func (*fakeLauncher) Check(_ context.Context, spec runtimes.Spec) (string, error) {
 	if spec.Image == "missing" {
-		return fmt.Errorf("image %q does not exist", spec.Image)
+		return "", fmt.Errorf("image %q does not exist", spec.Image)
 	}
-	return nil
+	return "", nil
 }
 
 func (l *fakeLauncher) Launch(_ context.Context, spec runtimes.Spec, replica string) (pool.Instance, error) {
@@ -111,11 +111,11 @@ type fakeInstance struct {
 	kill    func()
 }
 
-func (i *fakeInstance) Address() string                             { return i.address }
+func (i *fakeInstance) Address(context.Context) (string, error)     { return i.address, nil }
 func (i *fakeInstance) Exited() <-chan struct{}                     { return i.exited }
 func (i *fakeInstance) Stop(context.Context)                        { i.kill() }
 func (*fakeInstance) ExitCause(context.Context) error               { return errors.New("signal: killed") }
-func (*fakeInstance) Output(context.Context) string                 { return "" }
+func (*fakeInstance) Output() string                                { return "" }
 func (*fakeInstance) Resize(context.Context, openfaas.Limits) error { return nil }
 
 func (i *fakeInstance) Usage(context.Context) (runtimes.Usage, error) {

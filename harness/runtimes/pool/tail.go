@@ -1,15 +1,13 @@
 package pool
 
 import (
-	"fmt"
 	"strings"
 	"sync"
 )
 
 const (
 	tailBytes = 2048
-	// TailLines is how many lines of a replica's output explain its failure.
-	TailLines = 10
+	tailLines = 10
 )
 
 // Tail is a writer that keeps only the end of a replica's output. It is safe for concurrent use.
@@ -31,13 +29,5 @@ func (t *Tail) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	lines := strings.Split(strings.TrimSpace(string(t.text)), "\n")
-	return strings.Join(lines[max(len(lines)-TailLines, 0):], "\n")
-}
-
-// WithOutput adds a replica's last output to its failure, quoted so that it cannot drive a terminal.
-func WithOutput(failure error, output string) error {
-	if output == "" {
-		return failure
-	}
-	return fmt.Errorf("%w; last output: %q", failure, output)
+	return strings.Join(lines[max(len(lines)-tailLines, 0):], "\n")
 }

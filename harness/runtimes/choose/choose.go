@@ -1,0 +1,43 @@
+// Package choose opens a runtime by the name that a user gave.
+package choose
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/thaw/thaw/harness/runtimes"
+	"github.com/thaw/thaw/harness/runtimes/docker"
+	"github.com/thaw/thaw/harness/runtimes/process"
+)
+
+// Auto is Docker if it answers soon and can run the functions, and otherwise processes.
+const Auto = "auto"
+
+const (
+	// autoPatience is how long a hung engine may delay someone who did not ask for Docker.
+	autoPatience = 3 * time.Second
+	// dockerPatience lets an engine wake from sleep or socket activation.
+	dockerPatience = 30 * time.Second
+)
+
+// ErrUnknown is wrapped in the error for a name that is no runtime's.
+var ErrUnknown = errors.New("unknown runtime")
+
+// Open returns the named runtime. The caller closes it.
+func Open(ctx context.Context, name string) (runtimes.Runtime, error) {
+	switch name {
+	case process.Name:
+		return process.New(), nil
+	case docker.Name:
+		return docker.Open(ctx, dockerPatience)
+	case Auto:
+		opened, err := docker.Open(ctx, autoPatience)
+		if errors.Is(err, docker.ErrUnavailable) && ctx.Err() == nil {
+			return process.New(), nil
+		}
+		return opened, err
+	}
+	return nil, fmt.Errorf("%w %q: choose %s, %s or %s", ErrUnknown, name, Auto, docker.Name, process.Name)
+}

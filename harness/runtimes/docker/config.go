@@ -1,0 +1,100 @@
+package docker
+
+import (
+	"net/netip"
+
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/mount"
+	"github.com/moby/moby/api/types/network"
+	"github.com/moby/moby/client"
+
+	"github.com/thaw/thaw/harness/builtin"
+	"github.com/thaw/thaw/harness/runtimes"
+	"github.com/thaw/thaw/harness/runtimes/pool"
+	"github.com/thaw/thaw/internal/openfaas"
+)
+
+const (
+	secretsFolder = "/var/openfaas/secrets"
+	// leastMilliCPU is the smallest quota that the kernel accepts.
+	leastMilliCPU = 10
+)
+
+// functionPort is fixed by OpenFaaS's container contract.
+var functionPort = network.MustParsePort("8080/tcp")
+
+// route is how requests reach a replica.
+type route int
+
+const (
+	// viaLoopback shares the host's network, which spares most of the work of starting and stopping a
+	// container. It is only for the built-in binary, which can be trusted to listen on loopback alone.
+	viaLoopback route = iota
+	// viaBridge goes to the container's own address, and publishes nothing.
+	viaBridge
+	// viaPublishedPort goes to a port that the engine opens on 127.0.0.1.
+	viaPublishedPort
+)
+
+func (e *engine) routeFor(spec runtimes.Spec) route {
+	switch {
+	case spec.Image == builtin.Image && e.lendsHostNetwork():
+		return viaLoopback
+	case e.native:
+		return viaBridge
+	}
+	return viaPublishedPort
+}
+
+func (l *launcher) containerOptions(spec runtimes.Spec, image, replica string) client.ContainerCreateOptions {
+	config := &container.Config{
+		Image:  image,
+		Labels: map[string]string{runLabel: l.run.id, replicaLabel: replica},
+		// As on Kubernetes, the image's own check does not run. It would count as the function's CPU use.
+		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
+	}
+	host := &container.HostConfig{
+		NetworkMode:    network.NetworkBridge,
+		Resources:      l.engine.resources(spec.Limits),
+		ReadonlyRootfs: spec.ReadOnlyRoot,
+		// The engine's default may be unbounded, or ship logs elsewhere.
+		LogConfig: container.LogConfig{Type: "json-file", Config: map[string]string{"max-size": "10m"}},
+	}
+	if spec.ReadOnlyRoot {
+		host.Tmpfs = map[string]string{"/tmp": "exec,mode=1777"}
+	}
+	if len(spec.Secrets) > 0 {
+		// An anonymous volume can be filled beneath a read-only root, and is deleted with its container.
+		host.Mounts = []mount.Mount{{Type: mount.TypeVolume, Target: secretsFolder}}
+	}
+
+	var imposed map[string]string
+	if spec.Image == builtin.Image {
+		imposed = map[string]string{"replica": replica, "supervised": "false", "host": "0.0.0.0", "port": functionPort.Port()}
+		host.CapDrop, host.SecurityOpt = []string{"ALL"}, []string{"no-new-privileges"}
+	}
+	switch l.engine.routeFor(spec) {
+	case viaLoopback:
+		imposed = pool.Supervised(replica)
+		host.NetworkMode = network.NetworkHost
+		config.OpenStdin, config.StdinOnce = true, true
+	case viaPublishedPort:
+		config.ExposedPorts = network.PortSet{functionPort: {}}
+		host.PortBindings = network.PortMap{functionPort: {{HostIP: netip.AddrFrom4([4]byte{127, 0, 0, 1})}}}
+	}
+	config.Env = pool.Environ(spec.Env, imposed)
+	return client.ContainerCreateOptions{Name: "thaw-" + l.run.id + "-" + replica, Config: config, HostConfig: host}
+}
+
+// resources brings the limits within what the engine accepts, and drops those that it cannot enforce.
+func (e *engine) resources(limits openfaas.Limits) container.Resources {
+	var resources container.Resources
+	if e.info.MemoryLimit {
+		// Swap is the sum of both, so this forbids swapping.
+		resources.Memory, resources.MemorySwap = limits.MemoryBytes, limits.MemoryBytes
+	}
+	if e.info.CPUCfsQuota && limits.MilliCPU > 0 {
+		resources.NanoCPUs = min(max(limits.MilliCPU, leastMilliCPU), int64(e.info.NCPU)*1000) * 1e6
+	}
+	return resources
+}
