@@ -86,10 +86,10 @@ func claimingPNG(t *testing.T, width, height uint32, depth, interlace byte) []by
 
 func claimingJPEG(t *testing.T, width, height uint16, frameMarker byte, lastSegments string) []byte {
 	data := encoded(t, "jpeg", image.NewRGBA(image.Rect(0, 0, 1, 1)))
-	frame := data[bytes.Index(data, []byte{0xff, 0xc0}):]
-	frame[1] = frameMarker
-	binary.BigEndian.PutUint16(frame[5:], height)
-	binary.BigEndian.PutUint16(frame[7:], width)
+	_, frame, _ := bytes.Cut(data, []byte{0xff, 0xc0})
+	data[len(data)-len(frame)-1] = frameMarker
+	binary.BigEndian.PutUint16(frame[3:], height)
+	binary.BigEndian.PutUint16(frame[5:], width)
 	return slices.Insert(data, len(data)-2, []byte(lastSegments)...)
 }
 

@@ -15,7 +15,7 @@ func reverseString(in server.Input) (server.Job, error) {
 		return server.Job{}, err
 	}
 	if len(input) == 0 {
-		input = bytes.Repeat([]byte("The quick brown fox jumps over the lazy dog."), 300)
+		input = bytes.Repeat([]byte("The quick brown fox jumps over the lazy dog."), 1000)
 	}
 	return server.Job{Memory: len(input) + 1, Run: func(ctx context.Context) (server.Output, error) {
 		reversed, err := reverse(ctx, input)
