@@ -10,7 +10,11 @@ import (
 	"github.com/thaw/thaw/harness/results"
 )
 
-const emulatedMark = "*"
+// Marks follow a policy's name in a table, and the footnote explains them.
+const (
+	emulatedMark   = "*"
+	incompleteMark = "†"
+)
 
 // arm is a policy's result under the name that one report gives it.
 type arm struct {
@@ -50,11 +54,8 @@ func (a arm) label() string {
 	if a.Emulated {
 		label += emulatedMark
 	}
-	switch {
-	case !a.started():
-		label += " (not run)"
-	case !a.Complete:
-		label += " (incomplete)"
+	if !a.Complete {
+		label += incompleteMark
 	}
 	return label
 }

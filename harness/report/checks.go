@@ -41,10 +41,8 @@ func checkEntries(arms []arm, checks []results.Check, outcomes ...results.Outcom
 
 func describeCheck(arms []arm, c results.Check) string {
 	name, beside := cmp.Or(c.Policy, "any policy"), ""
-	if i := slices.IndexFunc(arms, func(a arm) bool { return a.Policy == c.Policy }); i >= 0 {
-		if arms[i].shortened {
-			name = arms[i].name
-		}
+	if i := c.Arm - 1; i >= 0 && i < len(arms) {
+		name = arms[i].name
 		if slices.Contains([]string{"cold_starts", "cold_events", "first_calls"}, c.Measure) {
 			beside = " at " + number(arms[i].IdleGBSeconds) + " idle GiB·s"
 		}
@@ -62,7 +60,7 @@ func describeCheck(arms []arm, c results.Check) string {
 
 // distinguish writes two numbers briefly, but never alike if they differ.
 func distinguish(a, b float64, differ bool) (string, string) {
-	for digits := 4; ; digits++ {
+	for digits := 3; ; digits++ {
 		if x, y := significant(a, digits), significant(b, digits); x != y || !differ || digits == 17 {
 			return x, y
 		}

@@ -69,7 +69,7 @@ func facts(s results.Summary) []entry {
 		entry{"Machine", machine(s.Machine)},
 	)
 	if lag, known := worstLag(s.Arms); known {
-		list = append(list, entry{"Send lag", "the load generator's p99 was at most " + number(lag*1000) + " ms behind schedule"})
+		list = append(list, entry{"Send lag", "p99 of " + number(lag*1000) + " ms behind schedule, in the worst arm"})
 	}
 	if names := emulated(s.Arms); len(names) > 0 {
 		list = append(list, entry{"Emulated", strings.Join(names, ", ") + ": Thaw's rendering, not the original code"})
@@ -117,8 +117,11 @@ func footnote(s results.Summary) string {
 	if len(emulated(s.Arms)) > 0 {
 		parts = append(parts, emulatedMark+" Emulated.")
 	}
+	if slices.ContainsFunc(s.Arms, func(a results.Arm) bool { return !a.Complete }) {
+		parts = append(parts, incompleteMark+" Incomplete: its figures cover only the part that ran.")
+	}
 	if len(s.Arms) > 1 {
-		parts = append(parts, "Ratios are to the baseline, and lower is better. A zero shows both figures instead.")
+		parts = append(parts, "Ratios are to the baseline; lower is better.")
 	}
 	return strings.Join(parts, " ")
 }

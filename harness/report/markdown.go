@@ -17,7 +17,7 @@ var (
 	// inlineMarkup also breaks up what GitHub would turn into a link.
 	inlineMarkup = strings.NewReplacer(
 		`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "~", `\~`, "[", `\[`, "]", `\]`, "<", `\<`, ">", `\>`,
-		"&", `\&`, "|", `\|`, "#", `\#`, "$", `\$`, "@", `\@`, "://", `\://`, "www.", `www\.`,
+		"&", `\&`, "|", `\|`, "#", `\#`, "$", `\$`, "://", `\://`, "www.", `www\.`,
 	)
 	listMarker = regexp.MustCompile(`^(\d*)([-+]|[.)](?: |$))`)
 )

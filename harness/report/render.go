@@ -7,7 +7,7 @@ import (
 	"github.com/olekukonko/tablewriter/tw"
 )
 
-// render draws a grid whose cells are already escaped and wrapped, names to the left and figures to the right.
+// render draws a grid whose cells are already escaped, names to the left and figures to the right.
 func (g grid) render(options ...tablewriter.Option) []byte {
 	var alignment tw.CellAlignment
 	for i := range g.header {

@@ -8,10 +8,11 @@ import (
 	"github.com/thaw/thaw/harness/results"
 )
 
-// Rows that the terminal spends on functions and on thresholds. The Markdown has them all.
+// Long lists stop where they would cease to be read. The summary has everything.
 const (
-	terminalFunctionRows = 12
-	terminalChecks       = 8
+	terminalFunctionRows = 9
+	terminalChecks       = 6
+	markdownFunctions    = 1000
 )
 
 // entry is a short term and the sentence that goes with it.
@@ -31,7 +32,7 @@ func Text(w io.Writer, s results.Summary) error {
 	if names := rankFunctions(s.Arms); len(names) > 1 {
 		shown := names[:min(len(names), max(1, terminalFunctionRows/len(arms)))]
 		if len(shown) < len(names) {
-			page.heading(fmt.Sprintf("Functions: the %d of %s with most cold starts; report.md has all", len(shown), count(len(names))))
+			page.heading(fmt.Sprintf("Functions with the most cold starts (%d of %s; more in report.md)", len(shown), count(len(names))))
 		} else {
 			page.heading("Functions")
 		}
@@ -39,7 +40,7 @@ func Text(w io.Writer, s results.Summary) error {
 	}
 	if len(arms) > 0 {
 		page.heading("Requests and latency")
-		page.table(policyTable(arms, requestColumns))
+		page.policyTable(arms, outcomeColumns, latencyColumns)
 	}
 	if len(s.Checks) > 0 {
 		page.heading("Thresholds: " + tally(s.Checks))
@@ -51,7 +52,7 @@ func Text(w io.Writer, s results.Summary) error {
 	}
 	if len(arms) > 0 {
 		page.heading(comparisonTitle(s))
-		page.table(policyTable(arms, costColumns))
+		page.policyTable(arms, coldColumns, replicaColumns)
 		page.paragraph(footnote(s))
 		page.entries(legend(arms))
 		page.entries(verdicts(arms))
@@ -60,7 +61,7 @@ func Text(w io.Writer, s results.Summary) error {
 	return page.writeTo(w)
 }
 
-// Markdown returns the whole report, with every measure of every function.
+// Markdown returns the long report, with every measure for each function too.
 func Markdown(s results.Summary) []byte {
 	var page markdown
 	arms := newArms(s.Arms, func(spec string) string { return spec })
@@ -80,11 +81,17 @@ func Markdown(s results.Summary) []byte {
 	}
 	if len(arms) > 1 {
 		page.heading(2, "Every measure against the baseline")
+		page.paragraph("The baseline's column holds its figures, and the others their ratios to it.")
 		page.table(ratioTable(arms))
 	}
 	if names := rankFunctions(s.Arms); len(names) > 0 {
 		page.heading(2, "Functions")
-		page.paragraph("Those with the most cold starts, over all policies, come first.")
+		order := "Those with the most cold starts, over all policies, come first."
+		if len(names) > markdownFunctions {
+			order += fmt.Sprintf(" These are the first %s of %s; summary.json has them all.", count(markdownFunctions), count(len(names)))
+			names = names[:markdownFunctions]
+		}
+		page.paragraph(order)
 		page.heading(3, "Cold starts and idle memory")
 		page.table(functionTable(arms, names, costColumns))
 		page.heading(3, "Requests and latency")

@@ -8,9 +8,10 @@ import (
 
 // Cells that hold no figure.
 const (
-	unknownCell  = "unknown"
-	noCell       = "–"
-	baselineCell = "baseline"
+	unknownCell    = "unknown"
+	noCell         = "–"
+	baselineCell   = "baseline"
+	incompleteCell = "incomplete"
 )
 
 // column shows one measure, or its ratio to the baseline's.
@@ -26,26 +27,32 @@ type column struct {
 var (
 	coldStarts = column{header: "Cold\nstarts", measure: "cold_starts"}
 	idleMemory = column{header: "Idle\nGiB·s", measure: "idle_gb_seconds", scale: 1}
-	sloMisses  = column{header: "SLO\nmisses", measure: "slo_violations"}
 	p99        = column{header: "p99\nms", measure: "latency_seconds.p99", scale: 1000}
 
 	// Any table with a count of cold starts begins with these.
 	tradeColumns = []column{coldStarts, coldStarts.toBaseline(), idleMemory, idleMemory.toBaseline()}
 
-	briefColumns = slices.Concat(tradeColumns, []column{sloMisses, p99})
-	costColumns  = slices.Concat(tradeColumns, []column{
+	briefColumns   = slices.Concat(tradeColumns, []column{p99})
+	costColumns    = slices.Concat(coldColumns, replicaColumns)
+	requestColumns = slices.Concat(outcomeColumns, latencyColumns)
+
+	coldColumns = slices.Concat(tradeColumns, []column{
 		{header: "Cold\nevents", measure: "cold_events"},
 		{header: "First\ncalls", measure: "first_calls"},
+	})
+	replicaColumns = []column{
 		{header: "Replica\nstarts", measure: "replica_starts"},
 		{header: "Replica\nseconds", measure: "replica_seconds", scale: 1},
-	})
-	requestColumns = []column{
+	}
+	outcomeColumns = []column{
 		{header: "\nRequests", measure: "requests"},
 		{header: "\nFailed", measure: "failed"},
 		{header: "\nUnsent", measure: "unsent"},
 		{header: "\nQueued", measure: "queued"},
-		sloMisses,
+		{header: "SLO\nmisses", measure: "slo_violations"},
 		{header: "Wait\nseconds", measure: "wait_seconds", scale: 1},
+	}
+	latencyColumns = []column{
 		{header: "p50\nms", measure: "latency_seconds.p50", scale: 1000},
 		{header: "p95\nms", measure: "latency_seconds.p95", scale: 1000},
 		p99,
@@ -72,7 +79,8 @@ func figuresOf(a arm, m *measure.Measures) figures {
 type row struct {
 	own, base  figures
 	isBaseline bool
-	comparable bool
+	// incomplete and baseIncomplete each rule out a ratio.
+	incomplete, baseIncomplete bool
 }
 
 // rows gives each arm's row for the measures that pick chooses.
@@ -81,7 +89,7 @@ func rows(arms []arm, pick func(arm) *measure.Measures) []row {
 	for i, a := range arms {
 		list[i].own = figuresOf(a, pick(a))
 		list[i].base, list[i].isBaseline = list[0].own, i == 0
-		list[i].comparable = a.Complete && arms[0].Complete && list[0].own != nil
+		list[i].incomplete, list[i].baseIncomplete = !a.Complete, !arms[0].Complete
 	}
 	return list
 }
@@ -107,9 +115,11 @@ func (c column) cell(r row, write style) string {
 		return unknownCell
 	case !c.ratio:
 		return show(value)
+	case r.incomplete:
+		return incompleteCell
 	case r.isBaseline:
 		return baselineCell
-	case !r.comparable || !baseKnown:
+	case r.baseIncomplete || !baseKnown:
 		return noCell
 	case value == 0 || base == 0:
 		return show(value) + " vs " + show(base)

@@ -13,17 +13,22 @@ import (
 
 const (
 	pageWidth   = 100
-	longestName = 26
+	longestName = 22
 	gap         = "  "
 )
 
 // terminal lays a report out as plain text. Its methods take text as the user wrote it, and skip what is empty.
-type terminal struct{ lines []string }
+type terminal struct {
+	lines []string
+	// headed keeps a heading next to what follows it.
+	headed bool
+}
 
 func (t *terminal) blank() {
-	if len(t.lines) > 0 {
+	if len(t.lines) > 0 && !t.headed {
 		t.lines = append(t.lines, "")
 	}
+	t.headed = false
 }
 
 func (t *terminal) title(text string) {
@@ -31,7 +36,11 @@ func (t *terminal) title(text string) {
 	t.lines = append(t.lines, strings.Repeat("=", widest(t.lines...)))
 }
 
-func (t *terminal) heading(text string) { t.paragraph(text) }
+func (t *terminal) heading(text string) {
+	t.headed = false
+	t.paragraph(text)
+	t.headed = true
+}
 
 func (t *terminal) paragraph(text string) {
 	if text = printable(text); text != "" {
@@ -58,9 +67,24 @@ func (t *terminal) entries(list []entry) {
 	}
 }
 
+// policyTable draws both groups of columns as one table, or as two if one would be too wide.
+func (t *terminal) policyTable(arms []arm, left, right []column) {
+	both := policyTable(arms, slices.Concat(left, right))
+	if _, total := both(abbreviated).measure(); total <= pageWidth {
+		t.table(both)
+		return
+	}
+	t.table(policyTable(arms, left))
+	t.table(policyTable(arms, right))
+}
+
+// table shortens the first column if the page needs it. Only a function's name is ever that long.
 func (t *terminal) table(build table) {
 	g := build(abbreviated)
-	g.fit()
+	first, total := g.measure()
+	for _, row := range g.rows {
+		row[0] = shorten(row[0], first-max(0, total-pageWidth))
+	}
 	drawn := g.render(
 		tablewriter.WithRenderer(renderer.NewBlueprint(tw.Rendition{
 			Borders:  tw.BorderNone,
@@ -72,35 +96,25 @@ func (t *terminal) table(build table) {
 	)
 	t.blank()
 	for line := range strings.Lines(string(drawn)) {
-		t.lines = append(t.lines, strings.TrimRight(line, " \n"))
+		// The last column's padding goes, from the rule too.
+		t.lines = append(t.lines, strings.TrimSuffix(strings.TrimRight(line, " \n"), strings.Repeat("─", len(gap))))
 	}
 }
 
-// fit makes the names printable, and narrows the widest column of them until the grid fits the page.
-// Policies wrap, to keep their marks; functions, which come before them, are shortened.
-func (g grid) fit() {
-	widths := make([]int, len(g.header))
-	total := 0
-	for c := range widths {
-		widths[c] = widest(strings.Split(g.header[c], "\n")...)
+// measure makes the cells printable, and returns the width of the first column and of the whole.
+func (g grid) measure() (first, total int) {
+	for c, header := range g.header {
+		width := widest(strings.Split(header, "\n")...)
 		for _, row := range g.rows {
 			row[c] = printable(row[c])
-			widths[c] = max(widths[c], widest(row[c]))
+			width = max(width, widest(row[c]))
 		}
-		widths[c] = min(widths[c], pageWidth)
-		total += widths[c] + len(gap)
-	}
-	names := widths[:g.names]
-	for ; total > pageWidth; total-- {
-		names[slices.Index(names, slices.Max(names))]--
-	}
-	policy := g.names - 1
-	for _, row := range g.rows {
-		for c := range policy {
-			row[c] = shorten(row[c], names[c])
+		if c == 0 {
+			first = width
 		}
-		row[policy] = strings.Join(wrap(row[policy], names[policy]), "\n")
+		total += width + len(gap)
 	}
+	return first, total - len(gap)
 }
 
 func widest(lines ...string) int {

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/olekukonko/tablewriter/pkg/twwidth"
 )
@@ -23,12 +24,21 @@ func printable(text string) string {
 
 // cut splits text after as much as fits in width columns, which is at least one character.
 func cut(text string, width int) (head, rest string) {
-	for i, r := range text {
-		if width -= twwidth.Width(string(r)); width < 0 && i > 0 {
-			return text[:i], text[i:]
-		}
+	// Marks and emoji make a string's width differ from the sum of its characters', so it is measured
+	// whole. The bound on bytes ends a line of marks that take no room.
+	fits := func(s string) bool { return len(s) <= 8*width && twwidth.Width(s) <= width }
+	if fits(text) {
+		return text, ""
 	}
-	return text, ""
+	end := 0
+	for end < len(text) {
+		_, size := utf8.DecodeRuneInString(text[end:])
+		if end > 0 && !fits(text[:end+size]) {
+			break
+		}
+		end += size
+	}
+	return text[:end], text[end:]
 }
 
 // shorten fits text in width columns, ending it with an ellipsis if need be.

@@ -17,6 +17,8 @@ func verdicts(arms []arm) []entry {
 			if lost := a.Failed + a.Unsent; lost > 0 && a.Complete {
 				list = append(list, entry{a.name, fmt.Sprintf("%s of its %s failed or went unsent.", count(lost), plural(a.Requests, "request"))})
 			}
+		case !a.started():
+			list = append(list, entry{a.name, "Not compared: it measured nothing."})
 		case !a.Complete:
 			list = append(list, entry{a.name, "Not compared: it did not run to the end."})
 		case !arms[0].Complete:
@@ -49,13 +51,13 @@ func coldChange(cold, base int64, dearer bool) string {
 	case cold == base:
 		return "the same cold starts"
 	case cold > base && base > 0 && float64(cold)/float64(base) >= worthAFactor:
-		return fmt.Sprintf("%.1f× as many cold starts", float64(cold)/float64(base))
+		return decimal(float64(cold)/float64(base), 1) + "× as many cold starts"
 	case cold > base:
 		return "more cold starts"
 	case cold == 0:
 		return "no cold starts"
 	case !dearer && float64(base)/float64(cold) >= worthAFactor:
-		return fmt.Sprintf("%.1f× fewer cold starts", float64(base*10/cold)/10)
+		return decimal(float64(base*10/cold)/10, 1) + "× fewer cold starts"
 	}
 	return "fewer cold starts"
 }
@@ -73,7 +75,7 @@ func idleChange(idle, base float64) string {
 	case percent < 1:
 		return "under 1% " + direction + " idle memory"
 	case idle >= 2*base:
-		return fmt.Sprintf("%.1f× the idle memory", idle/base)
+		return decimal(idle/base, 1) + "× the idle memory"
 	case idle < base:
 		return fmt.Sprintf("%.0f%% less idle memory", math.Floor(percent))
 	default:

@@ -88,6 +88,8 @@ type Function struct {
 // Check is a threshold's outcome on one arm.
 type Check struct {
 	measure.Threshold
+	// Arm counts from 1, and tells apart two arms with one SPEC. It is 0 if the threshold applied to none.
+	Arm int `json:"arm,omitempty"`
 	// Value and Limit are in the measure's own unit.
 	Value   float64 `json:"value"`
 	Limit   float64 `json:"limit"`

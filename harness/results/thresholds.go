@@ -15,7 +15,9 @@ func CheckThresholds(thresholds []measure.Threshold, arms []Arm) []Check {
 			case threshold.MaxRatio != nil && i == 0:
 				reason = "the baseline cannot be compared with itself"
 			default:
-				checks = append(checks, check(threshold, arm, arms[0]))
+				c := check(threshold, arm, arms[0])
+				c.Policy, c.Arm = arm.Policy, i+1
+				checks = append(checks, c)
 			}
 		}
 		if len(checks) == before {
@@ -26,7 +28,6 @@ func CheckThresholds(thresholds []measure.Threshold, arms []Arm) []Check {
 }
 
 func check(threshold measure.Threshold, arm, baseline Arm) Check {
-	threshold.Policy = arm.Policy
 	value, known := arm.ByName()[threshold.Measure]
 	switch {
 	case !arm.Complete:

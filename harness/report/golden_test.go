@@ -1,0 +1,189 @@
+package report_test
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/olekukonko/tablewriter/pkg/twwidth"
+
+	"github.com/thaw/thaw/harness/measure"
+	"github.com/thaw/thaw/harness/report"
+	"github.com/thaw/thaw/harness/results"
+	"github.com/thaw/thaw/harness/runtimes"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden files")
+
+func TestMain(m *testing.M) {
+	// Otherwise the width of "×" depends on the locale.
+	twwidth.SetEastAsian(false)
+	m.Run()
+}
+
+var functionNames = []string{
+	"hello-world", "fibonacci", "image-resizer", "json-parser", "matrix-multiplication",
+	"string-reverser", "sort-list", "generate-uuids", "http-fetcher", "prime-checker",
+}
+
+// invent makes up an arm with the given totals, spread evenly over its functions.
+func invent(policy string, functions []string, requests, cold int64, idle float64) results.Arm {
+	share := func(requests, cold int64, idle float64) measure.Measures {
+		latency := &measure.Latency{P50: 0.00213, P95: 0.0148, P99: 0.0312, Max: 0.0877}
+		if cold > 0 {
+			latency.Max = 1.204
+		}
+		if cold*100 >= requests {
+			latency.P99 = 0.412
+		}
+		return measure.Measures{
+			Requests: requests, ColdStarts: cold, ColdEvents: cold, WaitSeconds: 0.41 * float64(cold), SLOViolations: cold,
+			ReplicaStarts: cold + requests/100, ReplicaSeconds: idle*8 + 3, IdleGBSeconds: idle, Latency: latency,
+		}
+	}
+	arm := results.Arm{Policy: policy, Emulated: strings.HasPrefix(policy, "openfaas"), Complete: true, Measures: share(requests, cold, idle)}
+	n := int64(len(functions))
+	for i, name := range functions {
+		arm.Functions = append(arm.Functions, results.Function{Name: name, Measures: share(requests/n, (cold+int64(i))/n, idle/float64(n))})
+	}
+	return arm
+}
+
+func typical() results.Summary {
+	s := results.Summary{
+		Format: results.Format, Complete: true, Mode: results.Live, Version: "v0.1.0", Seed: 1,
+		Started: time.Date(2026, 3, 4, 5, 6, 7, 0, time.UTC),
+		Scenario: results.Scenario{
+			Name: "sequential", Description: "Five runs of 100 calls to each of ten functions,\none request at a time.\n",
+			HistorySeconds: 86400, ScoredSeconds: 9000, SLOSeconds: 0.3,
+		},
+		Runtime: &runtimes.Info{Name: "docker", Version: "20.10.24"},
+		Machine: results.Machine{OS: "linux", Arch: "amd64", CPU: "Example CPU @ 2.50GHz", Cores: 2, MemoryBytes: 8 << 30},
+		Notes:   []string{"Runs start about 30 minutes apart. That is timer-like traffic, which favours a policy that learns."},
+		Arms: []results.Arm{
+			invent("openfaas-rps", functionNames, 5000, 50, 5702.4),
+			invent("openfaas-ce", functionNames, 5000, 0, 11246.9),
+			invent("thaw", functionNames, 5000, 4, 1893.2),
+		},
+	}
+	s.Arms[0].SendLag = &measure.Latency{P99: 0.00042}
+	s.Checks = results.CheckThresholds([]measure.Threshold{
+		{Measure: "failed", Max: new(0.0)},
+		{Policy: "thaw", Measure: "cold_starts", MaxRatio: new(0.2)},
+		{Policy: "thaw", Measure: "idle_gb_seconds", MaxRatio: new(0.5)},
+	}, s.Arms)
+	return s
+}
+
+func interrupted() results.Summary {
+	s := typical()
+	s.Complete, s.Stopped, s.Scenario.Quick, s.Mode = false, "interrupted during openfaas-ce", true, results.RealTime
+	s.Runtime = &runtimes.Info{Name: "process", Unenforced: []string{"CPU limits", "memory limits"}}
+	s.Arms = []results.Arm{invent("openfaas-rps", functionNames[:2], 200, 4, 91.25), invent("openfaas-ce", functionNames[:2], 60, 1, 0.004), {Policy: "thaw"}}
+	s.Arms[1].Complete, s.Arms[1].Latency = false, nil
+	s.Checks = results.CheckThresholds([]measure.Threshold{{Measure: "cold_starts", Max: new(3.0)}}, s.Arms)
+	return s
+}
+
+func crowded(functions int) results.Summary {
+	s := typical()
+	s.Mode, s.Runtime, s.Notes, s.Arms = results.Simulated, nil, nil, nil
+	s.Scenario = results.Scenario{Name: "trace", HistorySeconds: 9 * 86400, ScoredSeconds: 3 * 86400, SLOSeconds: 1.5}
+	names := make([]string, functions)
+	for i := range names {
+		names[i] = fmt.Sprintf("%05d%s", i, strings.Repeat("9f86d081", 7))
+	}
+	for _, a := range []struct {
+		policy string
+		cold   int64
+		idle   float64
+	}{
+		{"openfaas-rps", 412_345, 8.1e7},
+		{"openfaas-ce", 0, 4.4e8},
+		{"keepalive:idle=10m", 530_000, 6.2e7},
+		{"keepalive:idle=60m", 98_000, 1.3e8},
+		{"histogram:range=4h,head=5,tail=99,margin=0.1", 150_000, 8.0e7},
+		{"histogram:range=4h,head=5,tail=99,margin=0.2", 140_000, 8.15e7},
+		{"hpa", 900_000, 9e7},
+		{"thaw", 33_000, 4e7},
+		{"thaw", 412_345, 8.1e7},
+		{"q-resources:model=" + strings.Repeat("models/", 14) + "a.json", 12, 1e5},
+	} {
+		s.Arms = append(s.Arms, invent(a.policy, names, 912_345_678, a.cold, a.idle))
+	}
+	s.Arms[9].Failed, s.Arms[9].Unsent = 800_000_000, 17
+	s.Checks = results.CheckThresholds([]measure.Threshold{{Measure: "cold_starts", MaxRatio: new(0.1)}, {Measure: "idle_gb_seconds", Max: new(8e7)}}, s.Arms)
+	return s
+}
+
+func single() results.Summary {
+	s := typical()
+	s.Scenario.Description, s.Scenario.HistorySeconds, s.Notes, s.Checks = "", 0, nil, nil
+	s.Arms = []results.Arm{invent("thaw", functionNames[:1], 1, 1, 2.5)}
+	return s
+}
+
+// withText puts text wherever a user or another program can.
+func withText(text string) results.Summary {
+	s := typical()
+	s.Complete, s.Stopped, s.Version, s.Machine.CPU, s.Notes = false, text, text, text, []string{text}
+	s.Scenario.Name, s.Scenario.Description = text, text
+	s.Runtime = &runtimes.Info{Name: text, Version: text, Unenforced: []string{text}}
+	s.Arms = []results.Arm{invent("openfaas"+text, []string{text, "f"}, 10, 2, 1), invent(text, []string{text, "f"}, 10, 3, 1)}
+	s.Checks = results.CheckThresholds([]measure.Threshold{{Measure: "cold_starts", Max: new(2.0)}, {Policy: text + "?", Measure: text, Max: new(0.0)}}, s.Arms)
+	return s
+}
+
+func text(t interface{ Fatal(...any) }, s results.Summary) string {
+	var out strings.Builder
+	if err := report.Text(&out, s); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+func TestGolden(t *testing.T) {
+	unstarted := single()
+	unstarted.Complete, unstarted.Arms = false, nil
+	for name, s := range map[string]results.Summary{
+		"typical": typical(), "interrupted": interrupted(), "crowded": crowded(2), "single": single(), "unstarted": unstarted,
+		"markup": withText("1. <b>|[a](http://x)\n`*日本\x1b[2J\u202e"),
+	} {
+		for suffix, got := range map[string]string{".txt": text(t, s), ".md": string(report.Markdown(s))} {
+			path := filepath.Join("testdata", name+suffix)
+			if *update {
+				if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
+					t.Fatal(err)
+				}
+			}
+			want, err := os.ReadFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if diff := cmp.Diff(string(want), got); diff != "" {
+				t.Errorf("%s: %s", path, diff)
+			}
+		}
+	}
+}
+
+func BenchmarkText10kFunctions(b *testing.B) {
+	s := crowded(10_000)
+	b.ReportAllocs()
+	for b.Loop() {
+		text(b, s)
+	}
+}
+
+func BenchmarkMarkdown10kFunctions(b *testing.B) {
+	s := crowded(10_000)
+	b.ReportAllocs()
+	for b.Loop() {
+		report.Markdown(s)
+	}
+}

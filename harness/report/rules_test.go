@@ -1,0 +1,167 @@
+package report_test
+
+import (
+	"errors"
+	"io"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"unicode"
+
+	"github.com/olekukonko/tablewriter/pkg/twwidth"
+	"pgregory.net/rapid"
+
+	"github.com/thaw/thaw/harness/measure"
+	"github.com/thaw/thaw/harness/report"
+	"github.com/thaw/thaw/harness/results"
+)
+
+var anyText = rapid.OneOf(
+	rapid.String(),
+	rapid.StringMatching(`[a-z:=,|<>*_\[\]\\ 日\n\t\x1b]{0,150}`),
+	rapid.SampledFrom([]string{"", "\xff\x9b", "❤️❤️❤️❤️❤️❤️❤️❤️❤️❤️❤️❤️❤️❤️❤️❤️❤️❤️❤️❤️❤️❤️❤️❤️", strings.Repeat("x", 300)}),
+)
+
+func drawMeasures(t *rapid.T) measure.Measures {
+	amount := func() float64 {
+		return rapid.SampledFrom([]float64{0, 0.0004, 1, 9.996, 99_999, 999_999, 1.23e7, 1e12}).Draw(t, "amount")
+	}
+	n := func() int64 { return int64(amount()) }
+	m := measure.Measures{
+		Requests: n(), Failed: n(), Unsent: n(), ColdStarts: n(), ColdEvents: n(), FirstCalls: n(), Queued: n(), WaitSeconds: amount(),
+		SLOViolations: n(), ReplicaStarts: n(), ReplicaSeconds: amount(), IdleGBSeconds: amount(),
+	}
+	if rapid.Bool().Draw(t, "timed") {
+		m.Latency = &measure.Latency{P50: amount(), P95: amount(), P99: amount(), Max: amount()}
+	}
+	return m
+}
+
+func TestTerminalFitsThePageAndObeysNoText(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := withText(anyText.Draw(t, "text"))
+		s.Arms = nil
+		names := rapid.SliceOfN(anyText, 0, 3).Draw(t, "functions")
+		for range rapid.IntRange(1, 4).Draw(t, "arms") {
+			arm := results.Arm{
+				Policy: anyText.Draw(t, "policy"), Measures: drawMeasures(t),
+				Emulated: rapid.Bool().Draw(t, "emulated"), Complete: rapid.IntRange(0, 4).Draw(t, "complete") < 4,
+			}
+			for _, name := range names {
+				arm.Functions = append(arm.Functions, results.Function{Name: name, Measures: drawMeasures(t)})
+			}
+			s.Arms = append(s.Arms, arm)
+		}
+		s.Checks = results.CheckThresholds([]measure.Threshold{{Measure: "cold_starts", MaxRatio: new(0.5)}}, s.Arms)
+		for line := range strings.SplitSeq(text(t, s), "\n") {
+			if twwidth.Width(line) > 100 || strings.ContainsFunc(line, func(r rune) bool { return !unicode.IsGraphic(r) }) {
+				t.Fatalf("%d columns: %q", twwidth.Width(line), line)
+			}
+		}
+	})
+}
+
+func TestTextAddsNoMarkdown(t *testing.T) {
+	// What is left without escaped characters and words is the document's structure.
+	notStructure := regexp.MustCompile("\\\\.|[^|<>*_\\[\\]`#&~$\\\\\n]")
+	structure := func(text string) string {
+		return notStructure.ReplaceAllString(string(report.Markdown(withText("x"+text))), "")
+	}
+	plain := structure("")
+	rapid.Check(t, func(t *rapid.T) {
+		if got := structure(anyText.Draw(t, "text")); got != plain {
+			t.Fatalf("structure %q, want %q", got, plain)
+		}
+	})
+}
+
+func pair(baseCold, cold int64, baseIdle, idle float64) results.Summary {
+	s := single()
+	s.Arms = []results.Arm{invent("base", functionNames[:2], 5000, baseCold, baseIdle), invent("other", functionNames[:2], 5000, cold, idle)}
+	return s
+}
+
+func TestFewerIsClaimedOnlyWhenEarned(t *testing.T) {
+	claim := regexp.MustCompile(`([\d.]+)× fewer`)
+	rapid.Check(t, func(t *rapid.T) {
+		baseCold, cold := rapid.Int64Range(0, 500).Draw(t, "baseCold"), rapid.Int64Range(0, 100).Draw(t, "cold")
+		idle := rapid.SampledFrom([]float64{0, 50, 100, math.Nextafter(100, 101), 300}).Draw(t, "idle")
+		earned := cold > 0 && baseCold*10 >= cold*11 && idle <= 100
+		found := claim.FindStringSubmatch(text(t, pair(baseCold, cold, 100, idle)))
+		if (found != nil) != earned {
+			t.Fatalf("claim %q, earned %v", found, earned)
+		}
+		if earned {
+			factor, _ := strconv.ParseFloat(found[1], 64)
+			if actual := float64(baseCold) / float64(cold); factor > actual || factor < actual-0.1001 {
+				t.Fatalf("claimed %v for %v", factor, actual)
+			}
+		}
+	})
+}
+
+func TestVerdictIsTheLastLine(t *testing.T) {
+	for want, s := range map[string]results.Summary{
+		"No cold starts (0 vs 9) and the same idle memory.":                               pair(9, 0, 10, 10),
+		"4.9× fewer cold starts (100 vs 499) and 49% less idle memory.":                   pair(499, 100, 1000, 501),
+		"Worse: the same cold starts (0 vs 0) and more idle memory (5.00 vs 0 GiB·s).":    pair(0, 0, 0, 5),
+		"A trade: fewer cold starts (1 vs 90), but under 1% more idle memory.":            pair(90, 1, 1000, 1001),
+		"more cold starts (3 vs 0), but 90% less idle memory. More SLO misses: 3 vs 0.":   pair(0, 3, 10, 1),
+		"as many cold starts (6 vs 2) and 3.0× the idle memory. More SLO misses: 6 vs 2.": pair(2, 6, 10, 30),
+	} {
+		if got := strings.Join(strings.Fields(text(t, s)), " "); !strings.HasSuffix(got, want) {
+			t.Errorf("want it to end with %q: %s", want, got)
+		}
+	}
+}
+
+func TestNoRatioInvolvesAnIncompleteArm(t *testing.T) {
+	for stopped := range 2 {
+		s := pair(50, 5, 100, 10)
+		s.Complete, s.Arms[stopped].Complete = false, false
+		for _, out := range []string{text(t, s), string(report.Markdown(s))} {
+			if strings.Contains(out, "×") || strings.Contains(out, " vs ") || !strings.Contains(out, "INCOMPLETE") {
+				t.Errorf("arm %d stopped:\n%s", stopped, out)
+			}
+		}
+	}
+}
+
+func TestMarkdownHasAColumnForEveryMeasure(t *testing.T) {
+	_, table, _ := strings.Cut(string(report.Markdown(typical())), "| Measure")
+	table, _, _ = strings.Cut(table, "\n\n")
+	if got, want := strings.Count(table, "\n")-1, len(typical().Arms[0].ByName()); got != want || strings.Contains(table, "unknown") {
+		t.Errorf("%d rows for %d measures:\n%s", got, want, table)
+	}
+}
+
+func TestMissedThresholdNeverReadsAsEqual(t *testing.T) {
+	s := single()
+	s.Arms[0].Latency.P99 = 0.3000004
+	s.Checks = results.CheckThresholds([]measure.Threshold{{Measure: "latency_seconds.p99", Max: new(0.3)}}, s.Arms)
+	if got := text(t, s); !strings.Contains(got, "is 0.3000004; the limit is 0.3\n") {
+		t.Error(got)
+	}
+}
+
+func TestLongListsSayWhereTheRestIs(t *testing.T) {
+	s := crowded(1001)
+	s.Arms, s.Checks = s.Arms[:1], nil
+	if got := text(t, s); !strings.Contains(got, "(9 of 1,001; more in report.md)") {
+		t.Error(got)
+	}
+	got := string(report.Markdown(s))
+	if rows := strings.Count(got, "9f86d081 |"); rows != 2000 || !strings.Contains(got, "first 1,000 of 1,001; summary.json") {
+		t.Errorf("%d rows in two tables, or no pointer to summary.json", rows)
+	}
+}
+
+func TestTextReportsAFailedWrite(t *testing.T) {
+	reader, writer := io.Pipe()
+	reader.Close()
+	if err := report.Text(writer, typical()); !errors.Is(err, io.ErrClosedPipe) {
+		t.Errorf("got %v", err)
+	}
+}
