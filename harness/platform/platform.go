@@ -136,6 +136,9 @@ func (p *Platform) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("/system/", p.guard(p.systemRoutes()))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "OK") })
+	mux.HandleFunc("/async-function/", func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "this platform has no queue: call /function/ instead", http.StatusNotImplemented)
+	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// The mux would clean the path, which is the function's to interpret.
 		if target, found := strings.CutPrefix(r.URL.EscapedPath(), "/function/"); found {
