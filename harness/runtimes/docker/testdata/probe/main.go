@@ -16,11 +16,10 @@ func main() {
 	signal.Ignore(syscall.SIGTERM)
 	answer := func(path string, answer func(argument string) any) {
 		http.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
-			w.Header().Set("X-Replica", os.Getenv("name"))
 			fmt.Fprint(w, answer(r.URL.RawQuery))
 		})
 	}
-	answer("/", func(string) any { return "" })
+	answer("/_/health", func(string) any { return "" })
 	answer("/uid", func(string) any { return os.Getuid() })
 	answer("/env", func(name string) any { return os.Getenv(name) })
 	answer("/write", func(path string) any { return os.WriteFile(path, nil, 0o600) == nil })
