@@ -23,29 +23,6 @@ const (
 // functionPort is fixed by OpenFaaS's container contract.
 var functionPort = network.MustParsePort("8080/tcp")
 
-// route is how requests reach a replica.
-type route int
-
-const (
-	// viaLoopback shares the host's network, which spares most of the work of starting and stopping a
-	// container. It is only for the built-in binary, which can be trusted to listen on loopback alone.
-	viaLoopback route = iota
-	// viaBridge goes to the container's own address, and publishes nothing.
-	viaBridge
-	// viaPublishedPort goes to a port that the engine opens on 127.0.0.1.
-	viaPublishedPort
-)
-
-func (e *engine) routeFor(spec runtimes.Spec) route {
-	switch {
-	case spec.Image == builtin.Image && e.lendsHostNetwork():
-		return viaLoopback
-	case e.native:
-		return viaBridge
-	}
-	return viaPublishedPort
-}
-
 func (l *launcher) containerOptions(spec runtimes.Spec, image, replica string) client.ContainerCreateOptions {
 	config := &container.Config{
 		Image:  image,
@@ -73,12 +50,7 @@ func (l *launcher) containerOptions(spec runtimes.Spec, image, replica string) c
 		imposed = map[string]string{"replica": replica, "supervised": "false", "host": "0.0.0.0", "port": functionPort.Port()}
 		host.CapDrop, host.SecurityOpt = []string{"ALL"}, []string{"no-new-privileges"}
 	}
-	switch l.engine.routeFor(spec) {
-	case viaLoopback:
-		imposed = pool.Supervised(replica)
-		host.NetworkMode = network.NetworkHost
-		config.OpenStdin, config.StdinOnce = true, true
-	case viaPublishedPort:
+	if !l.engine.native {
 		config.ExposedPorts = network.PortSet{functionPort: {}}
 		host.PortBindings = network.PortMap{functionPort: {{HostIP: netip.AddrFrom4([4]byte{127, 0, 0, 1})}}}
 	}

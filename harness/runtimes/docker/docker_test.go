@@ -2,7 +2,6 @@ package docker
 
 import (
 	"fmt"
-	"net/netip"
 	"testing"
 
 	"github.com/containerd/errdefs"
@@ -36,12 +35,6 @@ func TestConformsThroughPublishedPorts(t *testing.T) {
 
 func TestNothingIsExposedBeyondLoopback(t *testing.T) {
 	f := open(t)
-	spec := runtimetest.Hello()
-	spec.Env["host"] = "0.0.0.0"
-	if ready := f.deploy(spec).Start(); !netip.MustParseAddrPort(ready.Address).Addr().IsLoopback() && f.engine.lendsHostNetwork() {
-		t.Errorf("the built-in function listens on %s", ready.Address)
-	}
-
 	probe := f.probe("EXPOSE 8080 8081")
 	for _, native := range []bool{f.engine.native, false} {
 		f.engine.native = native
@@ -147,15 +140,10 @@ func TestReplicaThatIgnoresSIGTERMIsKilled(t *testing.T) {
 
 // BenchmarkTenReplicas starts ten replicas at once and stops them again.
 func BenchmarkTenReplicas(b *testing.B) {
-	for _, way := range []string{"loopback", "bridge", "published"} {
+	for _, way := range []string{"bridge", "published"} {
 		b.Run(way, func(b *testing.B) {
 			f := open(b)
-			switch way {
-			case "bridge":
-				f.engine.info.SecurityOptions = []string{"name=userns"}
-			case "published":
-				f.engine.native = false
-			}
+			f.engine.native = f.engine.native && way == "bridge"
 			d := f.deploy(runtimetest.Hello())
 			for started := 10; b.Loop(); started += 10 {
 				d.Scale(10)

@@ -87,12 +87,6 @@ func (e *engine) sharesNetwork(ctx context.Context) bool {
 
 func (e *engine) rootless() bool { return slices.Contains(e.info.SecurityOptions, "name=rootless") }
 
-// lendsHostNetwork says whether a container can listen on this process's loopback. An engine that remaps
-// users refuses that.
-func (e *engine) lendsHostNetwork() bool {
-	return e.native && !slices.Contains(e.info.SecurityOptions, "name=userns")
-}
-
 // remove kills and deletes a container, with the volume that holds its secrets.
 func (e *engine) remove(ctx context.Context, id string) error {
 	_, err := e.ContainerRemove(ctx, id, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})

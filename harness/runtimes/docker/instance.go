@@ -14,12 +14,9 @@ import (
 // instance is one container.
 type instance struct {
 	*launcher
-	id     string
-	route  route
-	limits openfaas.Limits
-	// A replica announces its address if it shares the host's network. Otherwise the engine gives it.
-	announcement *pool.Announcement
-	address      string
+	id      string
+	limits  openfaas.Limits
+	address string
 	// cgroup is nil if the container's cannot be read from here.
 	cgroup *cgroup
 	output pool.Tail
@@ -35,9 +32,6 @@ func (c *instance) Exited() <-chan struct{} { return c.exited }
 func (c *instance) Output() string          { return c.output.String() }
 
 func (c *instance) Address(ctx context.Context) (string, error) {
-	if c.announcement != nil {
-		return c.announcement.Address(ctx)
-	}
 	if c.address == "" {
 		// It has most likely exited, and the news of that will say more.
 		<-ctx.Done()

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 
 	"github.com/moby/moby/api/pkg/stdcopy"
@@ -29,7 +28,7 @@ func (l *launcher) Launch(ctx context.Context, spec runtimes.Spec, replica strin
 	if err != nil {
 		return nil, err
 	}
-	c := &instance{launcher: l, id: created.ID, route: l.engine.routeFor(spec), limits: spec.Limits, exited: make(chan struct{})}
+	c := &instance{launcher: l, id: created.ID, limits: spec.Limits, exited: make(chan struct{})}
 	c.watching, c.stopWatching = context.WithCancel(context.Background())
 
 	err = c.copySecrets(calls, spec.Secrets)
@@ -70,7 +69,7 @@ func (c *instance) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.address = addressOf(inspected.Container.NetworkSettings, c.route)
+	c.address = addressOf(inspected.Container.NetworkSettings, c.engine.native)
 	c.cgroup = findCgroup(hostFiles, inspected.Container.State.Pid, c.id)
 	return nil
 }
@@ -78,22 +77,17 @@ func (c *instance) start(ctx context.Context) error {
 // watch follows the container's output and its exit. It comes before the start, so that it misses nothing.
 func (c *instance) watch() error {
 	attached, err := c.engine.ContainerAttach(c.watching, c.id, client.ContainerAttachOptions{
-		Stream: true, Stdin: c.route == viaLoopback, Stdout: true, Stderr: true,
+		Stream: true, Stdout: true, Stderr: true,
 	})
 	if err != nil {
 		return err
 	}
 	context.AfterFunc(c.watching, attached.Close)
-	var stdout io.Writer = &c.output
-	if c.route == viaLoopback {
-		c.announcement = pool.NewAnnouncement(&c.output)
-		stdout = c.announcement
-	}
 	exit := c.engine.ContainerWait(c.watching, c.id, client.ContainerWaitOptions{Condition: container.WaitConditionNextExit})
 	go func() {
 		defer close(c.exited)
 		// The stream ends with the container. If it breaks sooner, only the output is lost.
-		_, _ = stdcopy.StdCopy(stdout, &c.output, attached.Reader)
+		_, _ = stdcopy.StdCopy(&c.output, &c.output, attached.Reader)
 		select {
 		case result := <-exit.Result:
 			c.exit = fmt.Errorf("exit status %d", result.StatusCode)
@@ -105,8 +99,8 @@ func (c *instance) watch() error {
 }
 
 // addressOf is empty for a container that has no address of its own, or has already exited.
-func addressOf(settings *container.NetworkSettings, via route) string {
-	if bridge := settings.Networks[network.NetworkBridge]; via == viaBridge && bridge != nil && bridge.IPAddress.IsValid() {
+func addressOf(settings *container.NetworkSettings, native bool) string {
+	if bridge := settings.Networks[network.NetworkBridge]; native && bridge != nil && bridge.IPAddress.IsValid() {
 		return net.JoinHostPort(bridge.IPAddress.String(), functionPort.Port())
 	}
 	if published := settings.Ports[functionPort]; len(published) > 0 {

@@ -15,17 +15,17 @@ import (
 	"github.com/thaw/thaw/harness/runtimes/runtimetest"
 )
 
-// startOwner has another process run two replicas, one of which will not exit by itself. It returns that run's id.
+// startOwner has another process run two replicas, the second with a secret. It returns that run's id.
 func startOwner(t *testing.T) (*runtimetest.Owner, string) {
 	t.Helper()
 	runtimetest.NeedDocker(t)
 	owner := runtimetest.StartOwner(t, func() []runtimetest.Event {
 		f := open(t)
-		supervised := f.deploy(runtimetest.Hello()).Start()
+		bridged := f.deploy(runtimetest.Hello()).Start()
 		f.engine.native = false
 		spec := runtimetest.Hello()
 		spec.Name, spec.Secrets = f.run.id, map[string][]byte{"key": []byte("private")}
-		return []runtimetest.Event{supervised, f.deploy(spec).Start()}
+		return []runtimetest.Event{bridged, f.deploy(spec).Start()}
 	})
 	return owner, strings.TrimSuffix(owner.Replicas[1].Replica, "-1")
 }

@@ -59,10 +59,10 @@ func (l *launcher) Launch(ctx context.Context, spec runtimes.Spec, replica strin
 		return nil, err
 	}
 	c := &child{command: exec.Command(binary), exited: make(chan struct{})}
-	c.Announcement = pool.NewAnnouncement(&c.output)
-	c.command.Stdout, c.command.Stderr = c.Announcement, &c.output
+	c.announcement = newAnnouncement(&c.output)
+	c.command.Stdout, c.command.Stderr = c.announcement, &c.output
 	// Our own environment may hold the gateway's password.
-	c.command.Env = pool.Environ(spec.Env, pool.Supervised(replica))
+	c.command.Env = pool.Environ(spec.Env, supervised(replica))
 	// Ctrl-C signals a terminal's whole process group, which would end replicas before they were drained.
 	c.command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	// The command holds the pipe open for as long as both processes live.
@@ -82,7 +82,7 @@ func (l *launcher) Launch(ctx context.Context, spec runtimes.Spec, replica strin
 func (*launcher) Close(context.Context) error { return nil }
 
 type child struct {
-	*pool.Announcement
+	*announcement
 	command *exec.Cmd
 	output  pool.Tail
 	exited  chan struct{}

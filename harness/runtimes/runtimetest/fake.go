@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -64,14 +65,14 @@ func (*fakeLauncher) Info() runtimes.Info         { return runtimes.Info{Name: "
 func (*fakeLauncher) Close(context.Context) error { return nil }
 
 func (*fakeLauncher) Check(_ context.Context, spec runtimes.Spec) (string, error) {
-	if spec.Image == "missing" {
+	if strings.HasPrefix(spec.Image, "missing") {
 		return "", fmt.Errorf("image %q does not exist", spec.Image)
 	}
 	return "", nil
 }
 
 func (l *fakeLauncher) Launch(_ context.Context, spec runtimes.Spec, replica string) (pool.Instance, error) {
-	if spec.Image == "crash" {
+	if strings.HasPrefix(spec.Image, "crash") {
 		return nil, errors.New("exit status 1")
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")

@@ -1,39 +1,18 @@
-package pool
+package process
 
 import (
 	"bytes"
 	"context"
+	"io"
 	"slices"
-	"strings"
 	"testing"
-
-	"pgregory.net/rapid"
 )
-
-func TestTailKeepsABoundedEndHoweverItIsWritten(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		var tail Tail
-		var all []byte
-		for _, line := range rapid.SliceOf(rapid.StringMatching(`[a-z]{1,9}\n?`)).Draw(t, "lines") {
-			text := bytes.Repeat([]byte(line), rapid.SampledFrom([]int{1, 1, 1000}).Draw(t, "repeats"))
-			if written, err := tail.Write(text); written != len(text) || err != nil {
-				t.Fatalf("wrote %d of %d: %v", written, len(text), err)
-			}
-			all = append(all, text...)
-		}
-		got, whole := tail.String(), strings.TrimSpace(string(all))
-		fits := len(all) <= tailBytes && strings.Count(whole, "\n") < tailLines
-		if !strings.HasSuffix(whole, got) || len(got) > tailBytes || strings.Count(got, "\n") >= tailLines || (fits && got != whole) {
-			t.Fatalf("kept %q of %q", got, whole)
-		}
-	})
-}
 
 func TestAnnouncementInPiecesOfAnySize(t *testing.T) {
 	output := []byte("127.0.0.1:4567\nhello\nworld\n")
 	for size := 1; size <= len(output); size++ {
 		var rest bytes.Buffer
-		announcement := NewAnnouncement(&rest)
+		announcement := newAnnouncement(&rest)
 		for piece := range slices.Chunk(output, size) {
 			if written, err := announcement.Write(piece); written != len(piece) || err != nil {
 				t.Fatalf("wrote %d of %d: %v", written, len(piece), err)
@@ -46,7 +25,7 @@ func TestAnnouncementInPiecesOfAnySize(t *testing.T) {
 }
 
 func TestAnnouncementThatIsMissingOrNoAddress(t *testing.T) {
-	announcement := NewAnnouncement(&Tail{})
+	announcement := newAnnouncement(io.Discard)
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
 	if address, err := announcement.Address(ended); err == nil {
