@@ -2,6 +2,7 @@
 package need
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"testing"
@@ -10,11 +11,24 @@ import (
 // StrictVariable, when set, turns every skip for a missing tool into a failure.
 const StrictVariable = "THAW_TEST_STRICT"
 
+// skipLogVariable names a file to which skips are added, since go test shows them only when verbose.
+const skipLogVariable = "THAW_TEST_SKIP_LOG"
+
 // Missing skips the test, saying what it lacks, or fails it under StrictVariable.
 func Missing(t testing.TB, what string) {
 	t.Helper()
 	if os.Getenv(StrictVariable) != "" {
 		t.Fatalf("needs %s, and %s is set", what, StrictVariable)
+	}
+	Optional(t, what)
+}
+
+// Optional skips the test even under StrictVariable, for something that CI cannot install.
+func Optional(t testing.TB, what string) {
+	t.Helper()
+	if log, err := os.OpenFile(os.Getenv(skipLogVariable), os.O_APPEND|os.O_WRONLY, 0); err == nil {
+		defer log.Close()
+		fmt.Fprintf(log, "skipped %s: needs %s\n", t.Name(), what)
 	}
 	t.Skipf("needs %s", what)
 }

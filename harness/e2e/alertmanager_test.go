@@ -1,0 +1,189 @@
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/thaw/thaw/agentd/control"
+	"github.com/thaw/thaw/agentd/loop"
+	"github.com/thaw/thaw/agentd/policy/openfaasce"
+	"github.com/thaw/thaw/harness/load"
+	"github.com/thaw/thaw/harness/platform"
+	"github.com/thaw/thaw/harness/runtimes"
+	"github.com/thaw/thaw/harness/runtimes/runtimetest"
+	"github.com/thaw/thaw/harness/workload"
+	"github.com/thaw/thaw/internal/clock"
+	"github.com/thaw/thaw/internal/need"
+	"github.com/thaw/thaw/internal/openfaas"
+)
+
+const evaluationInterval = 15 * time.Second
+
+// These hold the settings that Community Edition's chart documents.
+const (
+	prometheusConfig = `
+global: {scrape_interval: 5s, evaluation_interval: 15s}
+rule_files: [rules.yml]
+scrape_configs: [{job_name: gateway, static_configs: [{targets: [%q]}]}]
+alerting: {alertmanagers: [{static_configs: [{targets: [%q]}]}]}
+`
+	rules = `
+groups:
+- name: openfaas
+  rules:
+  - alert: APIHighInvocationRate
+    expr: sum(rate(gateway_function_invocation_total{code="200"}[10s])) BY (function_name) > 5
+    for: 5s
+    labels: {service: gateway}
+`
+	alertmanagerConfig = `
+route: {receiver: gateway, group_by: [alertname, cluster, service], group_wait: 5s, group_interval: 10s, repeat_interval: 30s}
+receivers:
+- name: gateway
+  webhook_configs:
+  - {url: %q, send_resolved: true, http_config: {basic_auth: {username: admin, password: %q}}}
+`
+)
+
+// The second function's alert comes and goes while the first's fires, which steps the first too.
+var alertLoad = []struct {
+	function string
+	from, to time.Duration
+}{{"first", 2 * time.Second, 137 * time.Second}, {"second", 32 * time.Second, 77 * time.Second}}
+
+type step struct {
+	at       time.Duration
+	replicas int
+}
+
+// Two platforms get the same load. Prometheus and Alertmanager scale one, and openfaas-ce the other.
+func TestOpenFaaSCETakesTheSameStepsAsPrometheusAndAlertmanager(t *testing.T) {
+	prometheus, alertmanager := need.Program(t, "prometheus"), need.Program(t, "prometheus-alertmanager", "alertmanager")
+	t.Parallel()
+	alerted, emulated := startPlatform(t), startPlatform(t)
+	prometheusAt, alertmanagerAt := freeAddress(t), freeAddress(t)
+	metricsAt := strings.TrimSuffix(strings.TrimPrefix(alerted.MetricsURL(), "http://"), "/metrics")
+	dir := folderWith(t, "rules.yml", rules, "prometheus.yml", fmt.Sprintf(prometheusConfig, metricsAt, alertmanagerAt),
+		"alertmanager.yml", fmt.Sprintf(alertmanagerConfig, alerted.URL()+"/system/alert", password))
+	start(t, dir, alertmanager, "--config.file=alertmanager.yml", "--storage.path=alerts", "--web.listen-address="+alertmanagerAt, "--cluster.listen-address=")
+	start(t, dir, prometheus, "--config.file=prometheus.yml", "--storage.tsdb.path=series", "--web.listen-address="+prometheusAt)
+
+	// Prometheus picks the phase of its evaluations, so the policy's clock is set to the same phase.
+	var evaluated time.Time
+	eventually(t, "Prometheus has just evaluated its rule", func() bool {
+		evaluated = lastEvaluation(prometheusAt)
+		return time.Since(evaluated) < time.Second
+	})
+	ticks := clock.New(workload.Epoch.Add(time.Since(evaluated)))
+	metrics, _ := openfaas.NewMetrics(emulated.MetricsURL())
+	agent := loop.New(loop.Config{
+		Gateway: clientOf(emulated), Metrics: metrics, All: true, Log: slog.New(slog.DiscardHandler),
+		Group: control.NewGroup(openfaasce.Kind.New(nil), 0),
+	})
+	go agent.Run(t.Context(), ticks)
+
+	defer startLoad(t.Context(), alerted, ticks).Wait()
+	defer startLoad(t.Context(), emulated, ticks).Wait()
+	want, got := map[string][]step{}, map[string][]step{}
+	for now := time.Duration(0); now < 175*time.Second; now = ticks.Now().Sub(workload.Epoch) {
+		noteSteps(t, want, alerted, now)
+		noteSteps(t, got, emulated, now)
+		time.Sleep(200 * time.Millisecond)
+	}
+
+	t.Logf("Alertmanager: %v\nopenfaas-ce:  %v", want, got)
+	if len(want["first"]) != 6 {
+		t.Errorf("Alertmanager should take the first function from one to five and back")
+	}
+	for function, steps := range want {
+		if len(got[function]) != len(steps) {
+			t.Fatalf("%s took a different number of steps", function)
+		}
+		for i, theirs := range steps {
+			if ours := got[function][i]; ours.replicas != theirs.replicas || (ours.at-theirs.at).Abs() > evaluationInterval {
+				t.Errorf("%s differs at step %d", function, i)
+			}
+		}
+	}
+}
+
+func (s step) String() string { return fmt.Sprintf("%d@%v", s.replicas, s.at.Round(time.Second)) }
+
+func clientOf(gateway *platform.Platform) *openfaas.Client {
+	client, _ := openfaas.NewClient(gateway.URL(), password)
+	return client
+}
+
+func startPlatform(t *testing.T) *platform.Platform {
+	answer := http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})
+	runtime := runtimetest.NewFake(func(runtimes.Spec, string) http.Handler { return answer }, 0)
+	gateway, err := platform.Start(platform.Config{Runtime: runtime, Password: password})
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx := context.WithoutCancel(t.Context())
+	t.Cleanup(func() {
+		if err := errors.Join(gateway.Close(ctx), runtime.Close(ctx)); err != nil {
+			t.Error(err)
+		}
+	})
+	for _, l := range alertLoad {
+		if err := clientOf(gateway).Deploy(ctx, openfaas.Deployment{Service: l.function, Settings: openfaas.Settings{Image: "any"}}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return gateway
+}
+
+// startLoad sends 20 requests a second.
+func startLoad(ctx context.Context, gateway *platform.Platform, ticks *clock.Clock) *load.Generator {
+	config, traffic := load.Config{Gateway: gateway.URL(), Clock: ticks, Timeout: time.Minute}, workload.Workload{}
+	for i, l := range alertLoad {
+		config.Targets = append(config.Targets, load.Target{Name: l.function, Request: workload.Request{Method: http.MethodGet}})
+		traffic.Streams = append(traffic.Streams, workload.Stream{Open: func() workload.Cursor {
+			at := l.from
+			return func() (workload.Call, bool) {
+				at += time.Second / 20
+				return workload.Call{At: at, Function: i}, at < l.to
+			}
+		}})
+	}
+	return load.Start(ctx, config, traffic)
+}
+
+func noteSteps(t *testing.T, steps map[string][]step, gateway *platform.Platform, now time.Duration) {
+	functions, err := clientOf(gateway).List(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, f := range functions {
+		if taken := steps[f.Name]; len(taken) == 0 || taken[len(taken)-1].replicas != f.Replicas {
+			steps[f.Name] = append(taken, step{now, f.Replicas})
+		}
+	}
+}
+
+// lastEvaluation is zero until Prometheus is up and has evaluated its rules.
+func lastEvaluation(address string) time.Time {
+	response, err := http.Get("http://" + address + "/api/v1/rules")
+	if err != nil {
+		return time.Time{}
+	}
+	defer response.Body.Close()
+	var answer struct {
+		Data struct {
+			Groups []struct{ LastEvaluation time.Time }
+		}
+	}
+	if json.NewDecoder(response.Body).Decode(&answer) != nil || len(answer.Data.Groups) == 0 {
+		return time.Time{}
+	}
+	return answer.Data.Groups[0].LastEvaluation
+}

@@ -1,0 +1,126 @@
+// Package e2e tests the two commands as users run them.
+package e2e
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/thaw/thaw/harness/results"
+)
+
+// bin holds thaw and agentd.
+var bin string
+
+func TestMain(m *testing.M) {
+	var err error
+	if bin, err = os.MkdirTemp("", "thaw-e2e"); err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(bin)
+	build := exec.Command("go", "build", "-o", bin, "../cmd/thaw", "../../agentd/cmd/agentd")
+	if output, err := build.CombinedOutput(); err != nil {
+		panic(fmt.Sprintf("%v\n%s", err, output))
+	}
+	m.Run()
+}
+
+// program is a running command. Its output may be read once it has been waited for.
+type program struct {
+	*exec.Cmd
+	stdout, stderr bytes.Buffer
+}
+
+// start runs a program in dir. It is interrupted when the test ends, if it has not finished.
+func start(t *testing.T, dir, path string, args ...string) *program {
+	t.Helper()
+	p := &program{Cmd: exec.CommandContext(t.Context(), path, args...)}
+	p.Dir, p.Stdout, p.Stderr = dir, &p.stdout, &p.stderr
+	p.Env = append(os.Environ(), "OPENFAAS_PASSWORD="+password)
+	p.Cancel, p.WaitDelay = func() error { return p.Process.Signal(os.Interrupt) }, 30*time.Second
+	if err := p.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		_ = p.Wait()
+		if t.Failed() {
+			t.Logf("%s\n%s%s", p, &p.stdout, &p.stderr)
+		}
+	})
+	return p
+}
+
+const password = "not-a-real-password"
+
+func thaw(t *testing.T, dir string, args ...string) *program {
+	t.Helper()
+	return start(t, dir, filepath.Join(bin, "thaw"), args...)
+}
+
+func agentd(t *testing.T, args ...string) *program {
+	t.Helper()
+	return start(t, "", filepath.Join(bin, "agentd"), args...)
+}
+
+func (p *program) exits(t *testing.T, status int) *program {
+	t.Helper()
+	if err := p.Wait(); p.ProcessState.ExitCode() != status {
+		t.Fatalf("want exit status %d, got %v", status, err)
+	}
+	return p
+}
+
+func (p *program) interrupt(t *testing.T) *program {
+	t.Helper()
+	if err := p.Process.Signal(os.Interrupt); err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+func (p *program) summary(t *testing.T) (summary results.Summary) {
+	t.Helper()
+	if err := json.Unmarshal(p.stdout.Bytes(), &summary); err != nil {
+		t.Fatal(err)
+	}
+	return summary
+}
+
+// folderWith writes files, given as name and content in turn, to a new folder.
+func folderWith(t *testing.T, files ...string) string {
+	t.Helper()
+	dir := t.TempDir()
+	for i := 0; i < len(files); i += 2 {
+		path := filepath.Join(dir, files[i])
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(files[i+1]), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir
+}
+
+func freeAddress(t *testing.T) string {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	return listener.Addr().String()
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}

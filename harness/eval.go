@@ -1,0 +1,63 @@
+package harness
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/thaw/thaw/agentd/policy"
+	"github.com/thaw/thaw/harness/experiment"
+	"github.com/thaw/thaw/harness/results"
+	"github.com/thaw/thaw/harness/runtimes"
+	"github.com/thaw/thaw/internal/cli"
+)
+
+func evalCommand(kinds []policy.Kind) *cobra.Command {
+	var (
+		shared   experimentFlags
+		embedded platformFlags
+		live     experiment.Live
+	)
+	command := &cobra.Command{
+		Use:   "eval SCENARIO",
+		Short: "Compare policies on real running functions",
+		Long: "Deploys the functions on an embedded OpenFaaS-compatible platform, gives each policy the same\n" +
+			"simulated history, and sends the same load under each. Idle time is skipped.",
+		Example: "  thaw eval sequential --quick\n" +
+			"  thaw eval parallel --policy openfaas-rps:idle=30m --policy thaw\n" +
+			"  thaw eval my-scenario.yaml --stack stack.yml",
+		RunE: cli.Action(func(command *cobra.Command, args []string) error {
+			plan, badPlan := shared.plan(args[0], kinds)
+			password, badPlatform := embedded.check()
+			if err := errors.Join(badPlan, badPlatform); err != nil {
+				return err
+			}
+			progress := newProgress(command.ErrOrStderr())
+			live.Listen, live.MetricsListen, live.Password = embedded.listen, embedded.metricsListen, password
+			live.Progress = progress.show
+			evaluation, err := plan.Live(live)
+			if err != nil {
+				return cli.Exit(cli.BadInput, err)
+			}
+			ctx := command.Context()
+			return embedded.withRuntime(ctx, func(runtime runtimes.Runtime) error {
+				progress.announce(runtime.Info())
+				if err := evaluation.Check(ctx, runtime); err != nil {
+					if ctx.Err() != nil {
+						return experiment.ErrInterrupted
+					}
+					return cli.Exit(cli.BadInput, err)
+				}
+				return shared.record(command, plan, func(folder *results.Folder) (results.Summary, error) {
+					defer progress.end()
+					return evaluation.Run(ctx, runtime, folder)
+				})
+			})
+		}),
+	}
+	shared.register(command)
+	embedded.register(command, "127.0.0.1:0", "127.0.0.1:0")
+	command.Flags().BoolVar(&live.RealTime, "real-time", false, "do not skip idle time; needed when another autoscaler is in charge")
+	command.Flags().StringVar(&live.SecretsDir, "secrets", "", "a `DIR` with a file for each secret (default .secrets beside the stack)")
+	return command
+}

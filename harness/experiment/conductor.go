@@ -1,0 +1,115 @@
+package experiment
+
+import (
+	"context"
+	"time"
+
+	"github.com/thaw/thaw/agentd/loop"
+	"github.com/thaw/thaw/agentd/policy"
+	"github.com/thaw/thaw/harness/load"
+	"github.com/thaw/thaw/harness/platform"
+	"github.com/thaw/thaw/harness/results"
+	"github.com/thaw/thaw/harness/workload"
+	"github.com/thaw/thaw/internal/clock"
+)
+
+const (
+	// shortestSkip is how far off the next arrival must be for the clock to jump.
+	shortestSkip = time.Second
+	// lookEvery is how often, at real speed, the conductor sees whether it may jump.
+	lookEvery = 5 * time.Millisecond
+)
+
+// conductor runs the control loop on the experiment's clock, and jumps that clock over idle time.
+type conductor struct {
+	clock    *clock.Clock
+	platform *platform.Platform
+	agent    *loop.Loop
+	skip     bool
+	end      time.Time
+	lag      policy.Seconds
+	report   func(answered int, now time.Time)
+
+	stepped policy.Time
+	// decideAt is when the policy next wants to be asked.
+	decideAt policy.Time
+	changes  uint64
+	// unseenUntil is the tick by which the metrics will have shown everything that has happened.
+	unseenUntil policy.Time
+}
+
+// play sends the traffic, and returns its records and the time at which scoring ended.
+func (c *conductor) play(ctx context.Context, config load.Config, traffic workload.Workload) ([]results.Request, time.Time, error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	// The first tick comes before any load, since it sets the point that counters are read from.
+	if err := c.step(ctx); err != nil {
+		return nil, c.clock.Now(), err
+	}
+	generator := load.Start(ctx, config, traffic)
+	err := c.conduct(ctx, generator)
+	stop()
+	return generator.Wait(), c.clock.Now(), err
+}
+
+func (c *conductor) conduct(ctx context.Context, generator *load.Generator) error {
+	for {
+		status, now := generator.Status(), c.clock.Now()
+		c.report(status.Answered, now)
+		if status.Done() && !now.Before(c.end) {
+			return nil
+		}
+		if err := c.step(ctx); err != nil {
+			return err
+		}
+		if c.skip && c.jump(ctx, generator) {
+			continue
+		}
+		wake := min(lookEvery, (c.stepped + 1).Instant().Sub(c.clock.Now()))
+		if err := c.clock.WaitUntil(ctx, c.clock.Now().Add(wake)); err != nil {
+			return err
+		}
+	}
+}
+
+// step runs the control loop if a new tick has begun.
+func (c *conductor) step(ctx context.Context) (err error) {
+	if now := policy.TickOf(c.clock.Now()); now > c.stepped {
+		c.stepped = now
+		c.decideAt, err = c.agent.Step(ctx, now)
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// jump moves the clock to the next arrival or decision, if nothing is happening.
+func (c *conductor) jump(ctx context.Context, generator *load.Generator) bool {
+	status := generator.Status()
+	quiet, changes, _ := c.platform.Activity()
+	now := c.clock.Now()
+	if changes != c.changes {
+		c.changes, c.unseenUntil = changes, policy.TickOf(now)+1+c.lag
+	}
+	target := c.end
+	if !status.NextDue.IsZero() {
+		target = status.NextDue
+	}
+	if !quiet || status.InFlight > 0 || target.Sub(now) <= shortestSkip {
+		return false
+	}
+
+	decideAt := c.decideAt
+	if c.stepped < c.unseenUntil {
+		decideAt = c.stepped + 1
+	}
+	if decideAt <= policy.TickOf(target) {
+		target = decideAt.Instant()
+	}
+	// A usage sample that spanned the jump would spread a burst's CPU over the idle time after it.
+	c.platform.Sample(ctx)
+	c.clock.JumpTo(target)
+	c.agent.Skipped(policy.TickOf(target))
+	return true
+}

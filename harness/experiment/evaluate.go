@@ -1,0 +1,204 @@
+package experiment
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/thaw/thaw/agentd/control"
+	"github.com/thaw/thaw/agentd/loop"
+	"github.com/thaw/thaw/agentd/policy"
+	"github.com/thaw/thaw/harness/load"
+	"github.com/thaw/thaw/harness/platform"
+	"github.com/thaw/thaw/harness/results"
+	"github.com/thaw/thaw/harness/runtimes"
+	"github.com/thaw/thaw/harness/sim"
+	"github.com/thaw/thaw/harness/workload"
+	"github.com/thaw/thaw/internal/cli"
+	"github.com/thaw/thaw/internal/clock"
+	"github.com/thaw/thaw/internal/openfaas"
+)
+
+const (
+	// MaxLiveRequests bounds one arm of a live run, which keeps a record of each.
+	MaxLiveRequests = 5_000_000
+	// setUpMargin starts an arm's clock this long before scoring, so that setting up is never scored.
+	setUpMargin = 24 * time.Hour
+	// cleanUpTimeout is how long replicas get to drain before they are killed.
+	cleanUpTimeout = 10 * time.Second
+)
+
+// Live says how to run on real replicas.
+type Live struct {
+	// RealTime turns skipping off.
+	RealTime bool
+	// SecretsDir holds a file for each secret. Empty means .secrets beside the stack.
+	SecretsDir string
+	// Listen, MetricsListen and Password let another autoscaler attach. They are chosen freely if empty.
+	Listen, MetricsListen, Password string
+	// Progress is called often, from one goroutine.
+	Progress func(Progress)
+}
+
+// Progress is how far a live run has got.
+type Progress struct {
+	// Arm counts from 1.
+	Arm, Arms          int
+	Policy             string
+	Answered, Requests int
+	// Elapsed is the experiment's time since scoring began.
+	Elapsed, Length time.Duration
+	Finished        bool
+}
+
+// Evaluation is a plan that is ready to run live.
+type Evaluation struct {
+	*Plan
+	Live
+	secrets  map[string][]byte
+	requests int
+}
+
+// Live checks what only a live run needs. It starts and writes nothing.
+func (p *Plan) Live(live Live) (*Evaluation, error) {
+	e := &Evaluation{Plan: p, Live: live}
+	for _, stream := range p.traffic.Streams {
+		next := stream.Open()
+		for call, more := next(); more; call, more = next() {
+			if call.At < p.traffic.History {
+				continue
+			}
+			if e.requests++; e.requests > MaxLiveRequests {
+				return nil, fmt.Errorf("%s: a live run sends at most %d requests a policy; use 'thaw simulate' for more",
+					p.Scenario.File, MaxLiveRequests)
+			}
+		}
+	}
+	var err error
+	e.secrets, err = p.Stack.Secrets(live.SecretsDir, p.deployments)
+	return e, err
+}
+
+// Check makes sure that the runtime can run every function, fetching or making images as needed.
+func (e *Evaluation) Check(ctx context.Context, runtime runtimes.Runtime) error {
+	for i, deployment := range e.deployments {
+		spec := runtimes.Spec{Name: deployment.Service, Image: deployment.Image, Env: deployment.EnvVars, Limits: e.functions[i].Limits}
+		if err := runtime.Check(ctx, spec); err != nil {
+			return e.aboutFunction(deployment, err)
+		}
+	}
+	return nil
+}
+
+// Run runs every arm, each on a fresh platform.
+func (e *Evaluation) Run(ctx context.Context, runtime runtimes.Runtime, folder *results.Folder) (results.Summary, error) {
+	summary, info := e.newSummary(results.Live), runtime.Info()
+	summary.Runtime = &info
+	if e.RealTime {
+		summary.Mode = results.RealTime
+	}
+	for _, function := range e.functions {
+		if function.Limits.MemoryBytes == 0 {
+			summary.Notes = []string{"A replica with no memory limit is counted as 128 MiB."}
+		}
+	}
+	return e.run(ctx, folder, summary, func(ctx context.Context, index int, spec policy.Spec) (outcome, error) {
+		progress := Progress{Arm: index + 1, Arms: len(e.specs), Policy: spec.Text, Requests: e.requests, Length: e.traffic.Length}
+		e.Progress(progress)
+		return e.runArm(ctx, runtime, spec, progress)
+	})
+}
+
+func (e *Evaluation) runArm(ctx context.Context, runtime runtimes.Runtime, spec policy.Spec, progress Progress) (outcome, error) {
+	simulation, group := e.newSimulation(spec)
+	states, err := simulation.PlayHistory(ctx)
+	if err != nil {
+		return outcome{}, err
+	}
+
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	start := workload.Epoch.Add(e.traffic.History)
+	ticks, watched := clock.New(start.Add(-setUpMargin)), newRecorder(abort)
+	gateway, err := platform.Start(platform.Config{
+		Runtime: runtime, Listen: e.Listen, MetricsListen: e.MetricsListen, Password: e.Password,
+		Now: ticks.Now, Timeout: e.Scenario.Platform.Timeout, MetricsLag: e.Scenario.Platform.MetricsLag,
+		DeployAtZero: true, Version: cli.Version(), Observer: watched,
+	})
+	if err != nil {
+		return outcome{}, err
+	}
+	agent, err := e.setUp(ctx, gateway, group, states)
+	if err != nil {
+		return outcome{}, errors.Join(err, CleanUp(ctx, gateway.Close))
+	}
+
+	ticks.JumpTo(start)
+	arm := &conductor{
+		clock: ticks, platform: gateway, agent: agent, skip: !e.RealTime,
+		end: start.Add(e.traffic.Length), lag: policy.SecondsIn(e.Scenario.Platform.MetricsLag),
+		report: func(answered int, now time.Time) {
+			progress.Answered, progress.Elapsed = answered, now.Sub(start)
+			e.Progress(progress)
+		},
+	}
+	requests, end, err := arm.play(ctx, e.loadConfig(gateway, ticks, states), e.traffic)
+	err = errors.Join(err, CleanUp(ctx, gateway.Close))
+	progress.Finished = true
+	e.Progress(progress)
+
+	records := &results.Records{Start: start, Requests: requests, Replicas: watched.events, Usage: watched.samples}
+	return outcome{scores: score(records, end, e.functions, e.Scenario.SLO), records: records}, err
+}
+
+// setUp deploys through the API, and brings each function to the replicas that the history left it.
+func (e *Evaluation) setUp(ctx context.Context, gateway *platform.Platform, group *control.Group, states []sim.State) (*loop.Loop, error) {
+	client, badGateway := openfaas.NewClient(gateway.URL(), gateway.Password())
+	metrics, badMetrics := openfaas.NewMetrics(gateway.MetricsURL())
+	if err := errors.Join(badGateway, badMetrics); err != nil {
+		return nil, err
+	}
+	for name, value := range e.secrets {
+		if err := client.CreateSecret(ctx, openfaas.Secret{Name: name, RawValue: value}); err != nil {
+			return nil, err
+		}
+	}
+	for i, function := range e.deployments {
+		if err := client.Deploy(ctx, function.Deployment); err != nil {
+			return nil, err
+		}
+		if err := client.Scale(ctx, function.Service, openfaas.DefaultNamespace, states[i].Replicas); err != nil {
+			return nil, err
+		}
+	}
+	_, _, settled := gateway.Activity()
+	select {
+	case <-settled:
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	return loop.New(loop.Config{
+		Gateway: client, Metrics: metrics, Group: group, All: true,
+		Slots: e.Scenario.Platform.Concurrency, Log: slog.New(slog.DiscardHandler),
+	}), nil
+}
+
+func (e *Evaluation) loadConfig(gateway *platform.Platform, ticks *clock.Clock, states []sim.State) load.Config {
+	// The gateway gives up first, so that its answer says what the request waited for.
+	config := load.Config{Gateway: gateway.URL(), Clock: ticks, Timeout: 2*e.Scenario.Platform.Timeout + 5*time.Second}
+	for i, function := range e.functions {
+		config.Targets = append(config.Targets, load.Target{
+			Name: function.Name, Request: e.Scenario.Functions[i].Request, Slots: function.Slots, Called: states[i].Called,
+		})
+	}
+	return config
+}
+
+// CleanUp gives a close function a bounded time of its own, since ctx may already have ended.
+func CleanUp(ctx context.Context, closer func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
+	defer cancel()
+	return closer(ctx)
+}
