@@ -58,14 +58,14 @@ func readArrivals(v yamlfile.Value, platform Platform) *arrivals {
 	switch a.pattern {
 	case poisson:
 		a.meanGap = duration(fields.Need("mean_gap"), 0, time.Second/maxRate, maxLength)
-		a.duration = wholeSeconds(fields.Need("duration"), 0, time.Second, maxLength)
+		a.duration = wholeSeconds(fields.Need("duration"), time.Second, maxLength)
 	case parallel:
 		a.rate = number(fields.Need("rate"), minRate, maxRate)
 		fallthrough
 	case sequential:
 		a.runs = count(fields.Need("runs"), 0, maxRuns)
 		a.invocations = count(fields.Need("invocations"), 0, maxInvocations)
-		a.every = wholeSeconds(fields.Need("every"), 0, time.Second, maxLength)
+		a.every = wholeSeconds(fields.Need("every"), time.Second, maxLength)
 		a.jitter = duration(fields.Get("jitter"), 0, 0, maxLength)
 		if a.runs > 0 && a.every > maxLength/time.Duration(a.runs) {
 			v.Failf("runs × every is longer than the limit of %s", formatDuration(maxLength))

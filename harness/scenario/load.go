@@ -57,7 +57,7 @@ func parse(s *Scenario, source []byte) (*Scenario, error) {
 	}
 	s.Name = readName(top.Get("name"), s.File)
 	s.Description = readDescription(top.Get("description"))
-	s.History = wholeSeconds(top.Get("history"), 0, 0, maxLength)
+	s.History = wholeSeconds(top.Get("history"), 0, maxLength)
 	s.SLO = duration(top.Get("slo"), 300*time.Millisecond, time.Microsecond, time.Hour)
 	s.Policies = readPolicies(top.Get("policies"))
 	s.Thresholds = readThresholds(top.Get("thresholds"), s.Policies)
@@ -116,7 +116,7 @@ func readPlatform(v yamlfile.Value) Platform {
 		ColdStart:   duration(fields.Get("cold_start"), time.Second, 0, time.Hour),
 		Exec:        duration(fields.Get("exec"), 100*time.Millisecond, time.Microsecond, time.Hour),
 		Concurrency: count(fields.Get("concurrency"), 10, maxConcurrency),
-		MetricsLag:  wholeSeconds(fields.Get("metrics_lag"), 0, 0, 10*time.Minute),
+		MetricsLag:  wholeSeconds(fields.Get("metrics_lag"), 0, 10*time.Minute),
 		Timeout:     duration(fields.Get("timeout"), time.Minute, time.Millisecond, time.Hour),
 	}
 }

@@ -71,8 +71,9 @@ func duration(v yamlfile.Value, otherwise, least, most time.Duration) time.Durat
 	})
 }
 
-func wholeSeconds(v yamlfile.Value, otherwise, least, most time.Duration) time.Duration {
-	value := duration(v, otherwise, least, most)
+// wholeSeconds gives 0 for a value that is absent.
+func wholeSeconds(v yamlfile.Value, least, most time.Duration) time.Duration {
+	value := duration(v, 0, least, most)
 	if value%time.Second != 0 {
 		v.Failf("%s must be a whole number of seconds, not %s", v.Key, value)
 	}

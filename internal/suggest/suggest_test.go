@@ -10,7 +10,7 @@ import (
 func TestClosest(t *testing.T) {
 	known := []string{"sequential", "parallel", "burst", "openfaas-rps", "openfaas-ce", "thaw", "slo", "mean_gap", "a"}
 	for word, want := range map[string]string{
-		"sequental": "sequential", "paralell": "parallel", "brust": "burst", "SLO": "slo", "sol": "slo",
+		"sequental": "sequential", "parallle": "parallel", "brust": "burst", "SLO": "slo", "sol": "slo",
 		"openfaas-cee": "openfaas-ce", "openfaas_rps": "openfaas-rps", "meanGap": "mean_gap", "sequ": "sequential",
 		"burst.yaml": "burst", "": "", "x": "", "knative": "", strings.Repeat("z", 1<<20): "",
 	} {

@@ -7,10 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
-	"sort"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -38,22 +35,22 @@ type File struct {
 }
 
 type problem struct {
-	line  int
-	cause string
+	line         int
+	cause, shown string
 }
 
 // Failf records a problem at a line of the file.
 func (f *File) Failf(line int, format string, args ...any) {
-	found := problem{line, fmt.Sprintf(format, args...)}
-	if f.Redact != nil {
-		found.cause = f.Redact(found.cause)
-	}
+	cause := fmt.Sprintf(format, args...)
 	switch {
-	case slices.Contains(f.problems, found): // An anchor's content is read once for each alias.
+	// An anchor's content is read once for each alias, and so repeats its problems.
+	case f.more || slices.ContainsFunc(f.problems, func(p problem) bool { return p.line == line && p.cause == cause }):
 	case len(f.problems) == maxProblems:
 		f.more = true
+	case f.Redact != nil:
+		f.problems = append(f.problems, problem{line, cause, f.Redact(cause)})
 	default:
-		f.problems = append(f.problems, found)
+		f.problems = append(f.problems, problem{line, cause, cause})
 	}
 }
 
@@ -62,7 +59,7 @@ func (f *File) Err() error {
 	slices.SortStableFunc(f.problems, func(a, b problem) int { return cmp.Compare(a.line, b.line) })
 	var all []error
 	for _, p := range f.problems {
-		all = append(all, fmt.Errorf("%s:%d: %s", f.Name, p.line, p.cause))
+		all = append(all, fmt.Errorf("%s:%d: %s", f.Name, p.line, p.shown))
 	}
 	if f.more {
 		all = append(all, fmt.Errorf("%s: has more problems than these %d", f.Name, maxProblems))
@@ -76,7 +73,8 @@ func (f *File) Parse(text []byte) Value {
 	documents, err := parse(text)
 	switch {
 	case err != nil:
-		f.Failf(f.sourceLine(failingLine(text, err)), "%s", explain(err))
+		line, cause := explain(text, err)
+		f.Failf(f.sourceLine(line), "%s", cause)
 	case len(documents) > 1:
 		f.Failf(f.sourceLine(documents[1].Line), "a second YAML document begins here; a file holds only one")
 	case len(documents) == 1:
@@ -112,38 +110,6 @@ func parse(text []byte) ([]*yaml.Node, error) {
 		}
 	}
 	return documents, nil
-}
-
-// failingLine finds how many lines it takes to provoke err.
-// The parser's own number is often that of the enclosing block, and for some errors it gives none.
-func failingLine(text []byte, err error) int {
-	var ends []int
-	end := 0
-	for line := range bytes.Lines(text) {
-		end += len(line)
-		ends = append(ends, end)
-	}
-	return 1 + sort.Search(len(ends)-1, func(i int) bool {
-		_, again := parse(text[:ends[i]])
-		return again != nil && again.Error() == err.Error()
-	})
-}
-
-var parserPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
-
-func explain(err error) string {
-	cause := parserPrefix.ReplaceAllString(err.Error(), "")
-	switch {
-	case strings.HasPrefix(cause, "unknown anchor"):
-		// The name is left out, since it may be a password that begins with a star.
-		return "an alias names no anchor; quote text that begins with *"
-	case strings.Contains(cause, "UTF-8"), strings.Contains(cause, "Unicode character"), strings.Contains(cause, "control characters"):
-		return cause + "; save the file as UTF-8 text"
-	case strings.Contains(cause, "cannot start any token"), strings.Contains(cause, "tab character"):
-		return cause + "; indent with spaces, not tabs, and quote text that begins with a symbol"
-	default:
-		return "not valid YAML: " + cause + "; check the indentation and the quotes"
-	}
 }
 
 // withinLimits follows aliases, so the depth limit also stops one that contains itself.

@@ -53,7 +53,7 @@ func (v Value) merged() []Value {
 	return entries
 }
 
-// Extensions, among the keys given to Fields, admits any key that begins with it.
+// Extensions admits any key that begins with it, when it is among the keys given to Fields.
 const Extensions = "x-"
 
 // Fields is a mapping whose keys are known.

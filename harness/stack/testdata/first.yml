@@ -1,0 +1,4 @@
+environment:
+  overridden: first
+  twice: first
+  literal: ${STACK_TEST_SET}

@@ -1,0 +1,2 @@
+environment:
+  twice: 2
