@@ -13,7 +13,7 @@ import (
 	"github.com/thaw/thaw/internal/openfaas"
 )
 
-// ManageLabel, set to "true", hands a function to agentd.
+// ManageLabel hands a function to agentd when it is "true".
 const ManageLabel = "thaw.manage"
 
 // Config is all that a loop needs.

@@ -99,11 +99,9 @@ func find[T any](what, name string, items []T, nameOf func(T) string) (T, error)
 	if at := slices.Index(names, name); at >= 0 {
 		return items[at], nil
 	}
-	hint := "choose from " + strings.Join(names, ", ")
-	if near := suggest.Closest(name, names); near != "" {
-		hint = fmt.Sprintf("did you mean %q?", near)
-	} else if len(names) == 0 {
-		hint = "it takes none"
+	hint := "it takes none"
+	if len(names) > 0 {
+		hint = suggest.Hint(name, names)
 	}
 	var none T
 	return none, fmt.Errorf("unknown %s %q; %s", what, name, hint)
@@ -131,7 +129,7 @@ func readOption[T time.Duration | float64](o *Options, key, want string, parse f
 		return 0
 	}
 	value, err := parse(text)
-	if err != nil || !(value > 0) || math.IsInf(float64(value), 0) {
+	if err != nil || value <= 0 || math.IsNaN(float64(value)) || math.IsInf(float64(value), 0) {
 		o.err = errors.Join(o.err, fmt.Errorf("%s is %q: want %s", key, text, want))
 	}
 	return value

@@ -126,7 +126,7 @@ func (p *Platform) update(ctx context.Context, next *revision) error {
 			f.revision = previous
 		}
 		for _, r := range f.replicas {
-			if r.revision == next || f.revision.resizes(r.revision) {
+			if r.revision == next || f.revision.spec.SameButForLimits(r.revision.spec) {
 				r.revision = f.revision
 			}
 		}

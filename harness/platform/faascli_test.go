@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/thaw/thaw/harness/runtimes"
+	"github.com/thaw/thaw/internal/need"
 	"github.com/thaw/thaw/internal/openfaas"
 )
 
@@ -95,7 +96,7 @@ func TestWhatFaasCLISends(t *testing.T) {
 func TestRealFaasCLI(t *testing.T) {
 	program, err := exec.LookPath("faas-cli")
 	if err != nil {
-		t.Skip("needs faas-cli on PATH")
+		need.Optional(t, "faas-cli on PATH")
 	}
 	g, dir := newRig(t), t.TempDir()
 	for name, content := range map[string]string{"echo.yml": echoStack, "key.bin": "\xff\x00key"} {

@@ -1,8 +1,6 @@
 package platform
 
 import (
-	"bytes"
-	"maps"
 	"time"
 
 	"github.com/thaw/thaw/harness/runtimes"
@@ -36,13 +34,6 @@ type revision struct {
 	settings openfaas.Settings
 	scaling  openfaas.Scaling
 	spec     runtimes.Spec
-}
-
-// resizes reports whether the runtime keeps the replicas of old on an update to r.
-func (r *revision) resizes(old *revision) bool {
-	a, b := r.spec, old.spec
-	return a.Image == b.Image && a.ReadOnlyRoot == b.ReadOnlyRoot &&
-		maps.Equal(a.Env, b.Env) && maps.EqualFunc(a.Secrets, b.Secrets, bytes.Equal)
 }
 
 func (f *function) scale(replicas int) {

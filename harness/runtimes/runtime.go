@@ -5,7 +5,9 @@
 package runtimes
 
 import (
+	"bytes"
 	"context"
+	"maps"
 	"time"
 
 	"github.com/thaw/thaw/internal/openfaas"
@@ -39,6 +41,12 @@ type Spec struct {
 	Secrets      map[string][]byte
 	Limits       openfaas.Limits
 	ReadOnlyRoot bool
+}
+
+// SameButForLimits reports whether a replica of one spec becomes a replica of the other by being resized.
+func (s Spec) SameButForLimits(other Spec) bool {
+	return s.Image == other.Image && s.ReadOnlyRoot == other.ReadOnlyRoot &&
+		maps.Equal(s.Env, other.Env) && maps.EqualFunc(s.Secrets, other.Secrets, bytes.Equal)
 }
 
 // Function is the set of replicas of one deployed function.

@@ -97,9 +97,10 @@ func (f *function) removeDrained() {
 func (f *function) recount() {
 	f.ready, f.readyAt = 0, never
 	for _, r := range f.replicas {
-		if r.state == ready {
+		switch r.state {
+		case ready:
 			f.ready++
-		} else if r.state == starting {
+		case starting:
 			f.readyAt = min(f.readyAt, r.readyAt)
 		}
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/thaw/thaw/agentd/policy/catalog"
 	"github.com/thaw/thaw/harness/measure"
 	"github.com/thaw/thaw/harness/workload"
-	. "github.com/thaw/thaw/harness/workload/workloadtest" //nolint:revive,staticcheck // reads as a notation
+	. "github.com/thaw/thaw/harness/workload/workloadtest" //nolint:revive // reads as a notation
 	"github.com/thaw/thaw/internal/openfaas"
 )
 

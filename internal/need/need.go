@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// StrictVariable, when set, turns every skip for a missing tool into a failure.
+// StrictVariable turns every skip for a missing tool into a failure when it is set.
 const StrictVariable = "THAW_TEST_STRICT"
 
 // skipLogVariable names a file to which skips are added, since go test shows them only when verbose.

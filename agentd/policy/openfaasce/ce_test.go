@@ -17,11 +17,11 @@ func TestSteps(t *testing.T) {
 		"five a second is not over five": {[]policytest.Traffic{policytest.Between(0, 300, 5)}, "[]"},
 		"one evaluation only pends":      {[]policytest.Traffic{policytest.Between(10, 20, 100)}, "[]"},
 		"steps to five, then drops to one": {
-			[]policytest.Traffic{policytest.Between(0, 240, 6)}, "[{35 2} {75 3} {115 4} {155 5} {265 1}]",
+			[]policytest.Traffic{policytest.Between(0, 240, 6)}, "[{35 2} {65 3} {95 4} {125 5} {265 1}]",
 		},
 		"factor and min": {[]policytest.Traffic{halves}, "[{35 5} {115 2}]"},
 		"another function's news steps this one": {
-			[]policytest.Traffic{policytest.Between(0, 100, 20), policytest.Between(15, 50, 20)}, "[{35 2} {55 3} {65 4} {105 5} {115 1}]",
+			[]policytest.Traffic{policytest.Between(0, 100, 20), policytest.Between(15, 50, 20)}, "[{35 2} {55 3} {65 4} {95 5} {115 1}]",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

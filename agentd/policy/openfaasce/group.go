@@ -39,8 +39,8 @@ func (g *alertGroup) Merge(now policy.Time, scalers []policy.Scaler) {
 	if anyFiring {
 		g.flushAt = now + groupInterval
 	}
-	// Alertmanager repeats only after strictly more than the interval, so repeats come 40 s apart.
-	if len(alerts) > 0 && (news || now-g.lastSent > repeatInterval) {
+	// A real repeat falls on this flush or, by a matter of microseconds, on the next. This is the sooner.
+	if len(alerts) > 0 && (news || now-g.lastSent >= repeatInterval) {
 		g.lastSent = now
 		for _, s := range alerts {
 			s.announced, s.notified = s.alert == firing, true

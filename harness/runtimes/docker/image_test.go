@@ -11,6 +11,7 @@ import (
 
 	"github.com/thaw/thaw/harness/runtimes"
 	"github.com/thaw/thaw/harness/runtimes/runtimetest"
+	"github.com/thaw/thaw/internal/need"
 )
 
 const manifestType = "application/vnd.docker.distribution.manifest.v2+json"
@@ -34,7 +35,7 @@ func serveRegistry(t *testing.T, content map[string][]byte) string {
 func TestAbsentImageIsPulled(t *testing.T) {
 	f := open(t)
 	if !f.engine.native {
-		t.Skip("the engine cannot reach a registry on this machine's loopback")
+		need.Missing(t, "an engine that can reach a registry on this machine's loopback")
 	}
 	content := map[string][]byte{}
 	add := func(blob []byte) string {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/thaw/thaw/harness/runtimes"
 	"github.com/thaw/thaw/harness/runtimes/runtimetest"
+	"github.com/thaw/thaw/internal/need"
 )
 
 func TestCgroupLayouts(t *testing.T) {
@@ -57,7 +58,7 @@ func TestCgroupLayouts(t *testing.T) {
 func TestCgroupAgreesWithTheEngine(t *testing.T) {
 	f := open(t)
 	if !f.engine.native {
-		t.Skip("the engine's cgroups are not this machine's")
+		need.Missing(t, "an engine whose cgroups are this machine's")
 	}
 	launched, err := f.Launch(t.Context(), runtimetest.Hello(), "hello-1")
 	must(t, err)

@@ -1,7 +1,6 @@
 package pool
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"maps"
@@ -60,7 +59,7 @@ func (f *function) Update(ctx context.Context, spec runtimes.Spec) error {
 	var kept []*replica
 	f.change(func() {
 		removed = f.removed
-		replace := revision != f.revision || !sameButForLimits(f.spec, spec)
+		replace := revision != f.revision || !f.spec.SameButForLimits(spec)
 		f.spec, f.revision, f.backoff = clone(spec), revision, backoff{}
 		for _, r := range f.active {
 			// One that is retrying would wait out a delay that the old spec earned.
@@ -152,11 +151,6 @@ func (f *function) retire(replicas ...*replica) {
 		r.dismiss()
 	}
 	f.active = slices.DeleteFunc(f.active, func(r *replica) bool { return r.wanted.Err() != nil })
-}
-
-func sameButForLimits(a, b runtimes.Spec) bool {
-	return a.Image == b.Image && a.ReadOnlyRoot == b.ReadOnlyRoot &&
-		maps.Equal(a.Env, b.Env) && maps.EqualFunc(a.Secrets, b.Secrets, bytes.Equal)
 }
 
 // clone lets a caller edit the maps of a spec that it has handed over, and update with it.
