@@ -135,6 +135,7 @@ func (e *Evaluation) runArm(ctx context.Context, runtime runtimes.Runtime, spec 
 		return outcome{}, errors.Join(err, CleanUp(ctx, gateway.Close))
 	}
 
+	watched.moveSetUp(start.Sub(ticks.Now()))
 	ticks.JumpTo(start)
 	arm := &conductor{
 		clock: ticks, platform: gateway, agent: agent, skip: !e.RealTime,

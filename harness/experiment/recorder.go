@@ -51,6 +51,16 @@ func (r *recorder) Usage(sample platform.UsageSample) {
 	r.samples = append(r.samples, sample)
 }
 
+// moveSetUp makes the events so far later, so that the timeline does not show the set-up's spare time.
+func (r *recorder) moveSetUp(by time.Duration) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for i := range r.events {
+		r.events[i].At = r.events[i].At.Add(by)
+	}
+	r.samples = nil
+}
+
 // score computes each function's measures from the records of a platform that has been closed.
 func score(records *results.Records, end time.Time, functions []policy.Function, slo time.Duration) []*measure.Accumulator {
 	scores, indexOf := make([]*measure.Accumulator, len(functions)), map[string]int{}

@@ -44,8 +44,8 @@ type ReplicaEvent struct {
 	Cause error
 }
 
-// UsageSample is what one replica used between two readings. A replica's samples adjoin, and the
-// first begins when it became ready.
+// UsageSample is what one replica used between two readings. A replica's first sample begins when it
+// became ready. Its samples adjoin, except that they leave out time that the clock skipped.
 type UsageSample struct {
 	Function string
 	Replica  string

@@ -16,6 +16,8 @@ const (
 	readingTimeout  = 10 * time.Second
 	// shortestWindow keeps a rate from being noise, since some runtimes count CPU in steps of 10 ms.
 	shortestWindow = readingInterval / 2
+	// shortestSkip tells a jump of the clock from the delay between reading it and reading the real time.
+	shortestSkip = 100 * time.Millisecond
 )
 
 type reading struct {
@@ -136,8 +138,13 @@ func (m *meter) record(latest reading, realAt time.Time) UsageSample {
 	}
 	// A sum over processes can fall when one of them exits.
 	latest.CPU = max(latest.CPU, m.last.CPU)
+	from := m.last.at
+	// Nothing ran in time that the clock skipped, and a burst spread over it would look like no use at all.
+	if ran := latest.at.Add(-realAt.Sub(m.lastRealAt)); ran.Sub(from) >= shortestSkip {
+		from = ran
+	}
 	sample := UsageSample{
-		From: m.last.at, To: latest.at, CPU: latest.CPU - m.last.CPU,
+		From: from, To: latest.at, CPU: latest.CPU - m.last.CPU,
 		MemoryBytes: (m.last.MemoryBytes + latest.MemoryBytes) / 2,
 	}
 	m.last, m.lastRealAt = latest, realAt

@@ -32,23 +32,30 @@ func (m meteredFunction) Usage(ctx context.Context, replica string) (runtimes.Us
 	return usage, err
 }
 
-func TestSamplesAdjoinAndCoverEveryRequest(t *testing.T) {
+func TestSamplesCoverEveryRequestAndNoSkippedTime(t *testing.T) {
 	metered := &meteredRuntime{}
 	metered.cpu.Store(int64(time.Hour)) // The start-up's, which no sample includes.
 	g := newRig(t, func(c *Config) { metered.Runtime, c.Runtime = c.Runtime, metered })
 	g.deploy("")
 	g.await("the first reading", func() bool { return g.describe().Usage != nil })
+	var calls []time.Time
 	work := func() {
 		metered.cpu.Add(int64(300 * time.Millisecond))
 		g.advance(time.Second)
 		g.expect(g.call(""), 200)
 		g.awaitQuiet()
+		calls = append(calls, g.now())
 	}
 	expectCovered := func(cpu time.Duration) {
 		t.Helper()
+		for _, at := range calls {
+			if !slices.ContainsFunc(g.sampled(), func(s UsageSample) bool { return s.From.Before(at) && !s.To.Before(at) }) {
+				t.Fatalf("no sample covers %v: %+v", at, g.sampled())
+			}
+		}
 		end, total := epoch, time.Duration(0)
 		for _, sample := range g.sampled() {
-			if !sample.From.Equal(end) || sample.MemoryBytes != 8<<20 || sample.Replica != "f-1" {
+			if sample.From.Before(end) || sample.To.Sub(sample.From) >= time.Hour || sample.MemoryBytes != 8<<20 || sample.Replica != "f-1" {
 				t.Fatalf("after %v came %+v", end, sample)
 			}
 			end, total = sample.To, total+sample.CPU
