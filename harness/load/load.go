@@ -40,6 +40,7 @@ type Generator struct {
 	Config
 	transport *http.Transport
 	finished  sync.WaitGroup
+	sleeping  sync.Mutex
 
 	mu       sync.Mutex
 	streams  []*stream

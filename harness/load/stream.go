@@ -6,9 +6,13 @@ import (
 	"time"
 
 	vegeta "github.com/tsenart/vegeta/v12/lib"
+	"golang.org/x/sys/unix"
 
 	"github.com/thaw/thaw/harness/workload"
 )
+
+// timerSlack is how late one of Go's timers may fire on an idle machine.
+const timerSlack = 1100 * time.Microsecond
 
 // stream is one Vegeta attack. It is the attack's pacer and, in send.go, its transport.
 type stream struct {
@@ -64,7 +68,7 @@ func (s *stream) Pace(_ time.Duration, hits uint64) (wait time.Duration, stop bo
 				due = free
 			}
 		}
-		if s.Clock.WaitUntil(s.ctx, due) != nil {
+		if s.waitUntil(due) != nil {
 			break
 		}
 		if s.take(hits, due) {
@@ -72,6 +76,20 @@ func (s *stream) Pace(_ time.Duration, hits uint64) (wait time.Duration, stop bo
 		}
 	}
 	return 0, true
+}
+
+// waitUntil sleeps the last stretch in the kernel, which wakes on time.
+func (s *stream) waitUntil(due time.Time) error {
+	if err := s.Clock.WaitUntil(s.ctx, due.Add(-timerSlack)); err != nil {
+		return err
+	}
+	// One stream at most does so, or such sleeps would hold every core.
+	if left := due.Sub(s.Clock.Now()); left > 0 && s.sleeping.TryLock() {
+		timeout := unix.NsecToTimeval(int64(left))
+		_, _ = unix.Select(0, nil, nil, nil, &timeout) // If it is interrupted, the timer takes over.
+		s.sleeping.Unlock()
+	}
+	return s.Clock.WaitUntil(s.ctx, due)
 }
 
 // Rate completes vegeta.Pacer. A schedule has no rate, and Vegeta's attack does not ask for one.
