@@ -58,8 +58,9 @@ func (c *Controller) Step(reading policy.Reading) int {
 	if !changed && reading.Now < c.next {
 		return reading.Desired
 	}
+	wasWaking := c.desired > 0 && c.ready == 0
 	seen := c.observe(reading)
-	if seen.Woke || (seen.Desired > 0 && seen.Ready == 0) {
+	if wasWaking || seen.Woke || (seen.Desired > 0 && seen.Ready == 0) {
 		c.wakingUntil = seen.Now + wakeGrace + c.lag
 	}
 

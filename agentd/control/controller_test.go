@@ -72,8 +72,18 @@ func TestHoldsAWakingFunctionUntilItsRequestCouldBeSeen(t *testing.T) {
 	for now := policy.Time(101); now < 113; now++ {
 		got = append(got, c.Step(reading(now, 1, min(1, max(0, int(now)-103)))))
 	}
-	if want := "[1 1 1 1 1 1 1 1 1 0 0 0]"; fmt.Sprint(got) != want {
+	if want := "[1 1 1 1 1 1 1 1 1 1 0 0]"; fmt.Sprint(got) != want {
 		t.Errorf("got %v, want %s", got, want)
+	}
+}
+
+func TestHoldsAFunctionThatWasNotAskedAboutDuringASlowStart(t *testing.T) {
+	s := &scripted{decision: policy.Decision{Replicas: 1, Next: policy.Never}}
+	c := controllerOf(s, usual, 0)
+	c.Step(reading(100, 1, 0))
+	s.decision.Replicas = 0
+	if got := c.Step(reading(130, 1, 1)); got != 1 {
+		t.Errorf("got %d", got)
 	}
 }
 

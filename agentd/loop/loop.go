@@ -87,6 +87,7 @@ func read(status openfaas.Status, before, after openfaas.Counters) policy.Readin
 			Started:  int64(after.Started - before.Started),
 			Finished: int64(after.Finished - before.Finished),
 			Errors:   int64(after.Errors - before.Errors),
+			Refused:  int64(after.Refused - before.Refused),
 			Busy:     max(0, after.Seconds-before.Seconds),
 		},
 		InFlight: max(0, int64(after.Started-after.Finished)),

@@ -59,7 +59,7 @@ func page(started, ok, failed int) string {
 	}
 	return text + fmt.Sprintf(`gateway_function_invocation_started{function_name="f.openfaas-fn"} %d
 gateway_function_invocation_total{function_name="f.openfaas-fn",code="200"} %d
-gateway_function_invocation_total{function_name="f.openfaas-fn",code="502"} %d
+gateway_function_invocation_total{function_name="f.openfaas-fn",code="429"} %d
 # TYPE gateway_functions_seconds histogram
 gateway_functions_seconds_sum{function_name="f.openfaas-fn",code="200"} %d
 `, started, ok, failed, 2*ok)
@@ -77,7 +77,7 @@ func (r *rig) step(t *testing.T, now policy.Time, page string) policy.Observatio
 func TestTurnsCountersIntoLoad(t *testing.T) {
 	r := newRig(t)
 	r.step(t, 100, page(0, 0, 0))
-	if got := r.step(t, 101, page(5, 3, 1)); got.Load != (policy.Load{Started: 5, Finished: 4, Errors: 1, Busy: 6}) || got.InFlight != 1 {
+	if got := r.step(t, 101, page(5, 3, 1)); got.Load != (policy.Load{Started: 5, Finished: 4, Errors: 1, Refused: 1, Busy: 6}) || got.InFlight != 1 {
 		t.Errorf("the first calls ever: %+v", got)
 	}
 	if got := r.step(t, 104, page(7, 6, 1)); got.Load != (policy.Load{Started: 2, Finished: 3, Busy: 6}) || got.Span != 3 {

@@ -78,8 +78,8 @@ func (f Function) MemoryBytes() int64 {
 // Load is what a gateway's counters gained. A request counts as started only after any cold wait.
 type Load struct {
 	Started, Finished int64
-	// Errors are the finished requests that got no 2xx answer.
-	Errors int64
+	// Errors are the finished requests that got no 2xx answer, and Refused those of them that got 429.
+	Errors, Refused int64
 	// Busy is the time that the finished requests took, in seconds.
 	Busy float64
 }

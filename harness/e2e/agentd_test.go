@@ -27,7 +27,7 @@ func TestTheAgentdBinaryScalesARealTimeRun(t *testing.T) {
 
 func TestAgentdRefusesAWrongPasswordFromThawUp(t *testing.T) {
 	gateway, metrics := freeAddress(t), freeAddress(t)
-	dir := folderWith(t, "password", "another\n")
+	dir := folderWith(t, "password", "\uFEFFanother\r\n")
 	up := thaw(t, dir, "up", "--runtime", "process", "--listen", gateway, "--metrics-listen", metrics, "--password-file", "password")
 	client, _ := openfaas.NewClient("http://"+gateway, "another")
 	eventually(t, "the platform is up", func() bool {

@@ -155,7 +155,7 @@ func startLoad(ctx context.Context, gateway *platform.Platform, ticks *clock.Clo
 			}
 		}})
 	}
-	return load.Start(ctx, config, traffic)
+	return load.New(ctx, config, traffic).Start()
 }
 
 func noteSteps(t *testing.T, steps map[string][]step, gateway *platform.Platform, now time.Duration) {

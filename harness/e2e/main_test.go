@@ -10,9 +10,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"testing"
 	"time"
 
+	// These tie the test cache to the programs that TestMain builds.
+	_ "github.com/thaw/thaw/agentd"
+	_ "github.com/thaw/thaw/harness"
 	"github.com/thaw/thaw/harness/results"
 )
 
@@ -25,7 +30,9 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	defer os.RemoveAll(bin)
-	build := exec.Command("go", "build", "-o", bin, "../cmd/thaw", "../../agentd/cmd/agentd")
+	info, _ := debug.ReadBuildInfo()
+	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	build := exec.Command("go", "build", fmt.Sprintf("-race=%t", race), "-o", bin, "../cmd/thaw", "../../agentd/cmd/agentd")
 	if output, err := build.CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("%v\n%s", err, output))
 	}

@@ -8,8 +8,6 @@ import (
 	"github.com/thaw/thaw/agentd/policy"
 	"github.com/thaw/thaw/harness/load"
 	"github.com/thaw/thaw/harness/platform"
-	"github.com/thaw/thaw/harness/results"
-	"github.com/thaw/thaw/harness/workload"
 	"github.com/thaw/thaw/internal/clock"
 )
 
@@ -38,21 +36,13 @@ type conductor struct {
 	unseenUntil policy.Time
 }
 
-// play sends the traffic, and returns its records and the time at which scoring ended.
-func (c *conductor) play(ctx context.Context, config load.Config, traffic workload.Workload) ([]results.Request, time.Time, error) {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
+// conduct starts the generator, and returns when scoring has ended.
+func (c *conductor) conduct(ctx context.Context, generator *load.Generator) error {
 	// The first tick comes before any load, since it sets the point that counters are read from.
 	if err := c.step(ctx); err != nil {
-		return nil, c.clock.Now(), err
+		return err
 	}
-	generator := load.Start(ctx, config, traffic)
-	err := c.conduct(ctx, generator)
-	stop()
-	return generator.Wait(), c.clock.Now(), err
-}
-
-func (c *conductor) conduct(ctx context.Context, generator *load.Generator) error {
+	generator.Start()
 	for {
 		status, now := generator.Status(), c.clock.Now()
 		c.report(status.Answered, now)

@@ -135,6 +135,7 @@ func (e *Evaluation) runArm(ctx context.Context, runtime runtimes.Runtime, spec 
 		return outcome{}, errors.Join(err, CleanUp(ctx, gateway.Close))
 	}
 
+	generator := load.New(ctx, e.loadConfig(gateway, ticks, states), e.traffic)
 	watched.moveSetUp(start.Sub(ticks.Now()))
 	ticks.JumpTo(start)
 	arm := &conductor{
@@ -145,7 +146,9 @@ func (e *Evaluation) runArm(ctx context.Context, runtime runtimes.Runtime, spec 
 			e.Progress(progress)
 		},
 	}
-	requests, end, err := arm.play(ctx, e.loadConfig(gateway, ticks, states), e.traffic)
+	err = arm.conduct(ctx, generator)
+	abort(err)
+	requests, end := generator.Wait(), ticks.Now()
 	err = errors.Join(err, CleanUp(ctx, gateway.Close))
 	progress.Finished = true
 	e.Progress(progress)
@@ -188,7 +191,7 @@ func (e *Evaluation) setUp(ctx context.Context, gateway *platform.Platform, grou
 
 func (e *Evaluation) loadConfig(gateway *platform.Platform, ticks *clock.Clock, states []sim.State) load.Config {
 	// The gateway gives up first, so that its answer says what the request waited for.
-	config := load.Config{Gateway: gateway.URL(), Clock: ticks, Timeout: 2*e.Scenario.Platform.Timeout + 5*time.Second}
+	config := load.Config{Gateway: gateway.URL(), Clock: ticks, Requests: e.requests, Timeout: 2*e.Scenario.Platform.Timeout + 5*time.Second}
 	for i, function := range e.functions {
 		config.Targets = append(config.Targets, load.Target{
 			Name: function.Name, Request: e.Scenario.Functions[i].Request, Slots: function.Slots, Called: states[i].Called,

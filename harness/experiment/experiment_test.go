@@ -81,8 +81,8 @@ func answer(http.ResponseWriter, *http.Request) {}
 
 func TestSkippingChangesNoColdStart(t *testing.T) {
 	t.Parallel()
-	// Runs fall 12 s apart and the policy looks every 15 s, so some find a replica and some do not.
-	const short = "history: 0s\narrivals: {pattern: sequential, runs: 4, invocations: 3, every: 12s}\n"
+	// Runs come at 7, 21 and 35 s, well clear of the policy's looks at 15 and 30 s. Only the first finds a replica.
+	const short = "history: 0s\narrivals: {pattern: sequential, runs: 3, invocations: 3, every: 14s}\n"
 	var arms [2]results.Arm
 	for i, realTime := range []bool{false, true} {
 		summary, err := evaluate(t.Context(), t, plan(t, short, oneFunction, 1, "openfaas-rps:idle=5s"), realTime, answer)
@@ -92,10 +92,10 @@ func TestSkippingChangesNoColdStart(t *testing.T) {
 		arms[i] = summary.Arms[0]
 	}
 	skipped, waited := arms[0], arms[1]
-	if skipped.ColdStarts != waited.ColdStarts || skipped.ColdStarts == 0 || skipped.ColdStarts == 4 || skipped.Requests != 12 {
+	if skipped.ColdStarts != waited.ColdStarts || skipped.ColdStarts != 2 || skipped.Requests != 9 {
 		t.Errorf("with skipping %+v, without %+v", skipped.Measures, waited.Measures)
 	}
-	if math.Abs(skipped.ReplicaSeconds-waited.ReplicaSeconds) > 2 || waited.WallSeconds < 48 {
+	if math.Abs(skipped.ReplicaSeconds-waited.ReplicaSeconds) > 2 || waited.WallSeconds < 42 {
 		t.Errorf("with skipping %+v, without %+v", skipped, waited)
 	}
 }

@@ -58,7 +58,7 @@ func (a *answer) complete(result *vegeta.Result) {
 }
 
 // number fills in what depends on the order of a function's calls.
-func number(answers []answer, targets []Target) []results.Request {
+func number(answers []*answer, targets []Target) []results.Request {
 	type history struct{ run, invocation, lastEvent, firstEvent int }
 	histories := make([]history, len(targets))
 	requests := make([]results.Request, len(answers))

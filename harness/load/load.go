@@ -33,6 +33,8 @@ type Config struct {
 	// Targets are indexed by Call.Function.
 	Targets []Target
 	Timeout time.Duration
+	// Requests is how many there will be. Making room for their records later would stall the sending.
+	Requests int
 }
 
 // Generator is a workload being sent.
@@ -45,17 +47,23 @@ type Generator struct {
 	mu       sync.Mutex
 	streams  []*stream
 	inFlight int
-	answers  []answer
+	answers  []*answer
 }
 
-// Start begins sending. Ending ctx stops it, and abandons the requests in flight without a record.
-func Start(ctx context.Context, config Config, traffic workload.Workload) *Generator {
+// New winds each stream past the history, which can take a while, so call it before the clock matters.
+// Ending ctx stops the generator, and abandons the requests in flight without a record.
+func New(ctx context.Context, config Config, traffic workload.Workload) *Generator {
 	// With no Proxy set, the environment cannot send the load anywhere else.
 	transport := &http.Transport{MaxIdleConnsPerHost: MaxInFlight, DisableCompression: true}
-	g := &Generator{Config: config, transport: transport}
+	g := &Generator{Config: config, transport: transport, answers: make([]*answer, 0, config.Requests)}
 	for _, calls := range traffic.Streams {
 		g.streams = append(g.streams, newStream(ctx, g, calls, traffic.History))
 	}
+	return g
+}
+
+// Start begins sending.
+func (g *Generator) Start() *Generator {
 	for _, s := range g.streams {
 		g.finished.Go(s.attack)
 	}
@@ -89,6 +97,6 @@ func (g *Generator) Status() Status {
 func (g *Generator) Wait() []results.Request {
 	g.finished.Wait()
 	g.transport.CloseIdleConnections()
-	slices.SortStableFunc(g.answers, func(a, b answer) int { return a.Due.Compare(b.Due) })
+	slices.SortStableFunc(g.answers, func(a, b *answer) int { return a.Due.Compare(b.Due) })
 	return number(g.answers, g.Targets)
 }

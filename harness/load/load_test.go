@@ -29,7 +29,7 @@ func start(ctx context.Context, t testing.TB, handler http.HandlerFunc, traffic 
 		request := workload.Request{Method: http.MethodPut, Path: "/x?y=1", Header: map[string]string{"X-Name": name}, Body: []byte(name)}
 		config.Targets = append(config.Targets, Target{Name: name, Request: request, Slots: 3, Called: name == "b"})
 	}
-	return Start(ctx, config, traffic)
+	return New(ctx, config, traffic).Start()
 }
 
 func evenly(closed bool, count int, apart time.Duration) workload.Workload {
@@ -156,7 +156,7 @@ func TestSkipsTheHistoryFollowsJumpsAndStopsWhenCancelled(t *testing.T) {
 func TestCallsPastTheLimitAreUnsent(t *testing.T) {
 	g := &Generator{Config: Config{Clock: clock.New(workload.Epoch), Targets: []Target{{Name: "a"}}}, inFlight: MaxInFlight}
 	newStream(t.Context(), g, evenly(false, 3, 0).Streams[0], 0).attack()
-	if len(g.answers) != 3 || slices.ContainsFunc(g.answers, func(a answer) bool { return !a.Unsent || a.Failed }) {
+	if len(g.answers) != 3 || slices.ContainsFunc(g.answers, func(a *answer) bool { return !a.Unsent || a.Failed }) {
 		t.Errorf("got %+v", g.answers)
 	}
 }

@@ -35,9 +35,9 @@ type function struct {
 
 type request struct {
 	measure.Request
-	due, endsAt time.Duration
-	replica     *replica
-	scored      bool
+	due, startedAt, endsAt   time.Duration
+	replica                  *replica
+	scored, started, refused bool
 }
 
 func newFunction(model *Model, controller *control.Controller) *function {
@@ -93,8 +93,8 @@ func (f *function) handleNext() {
 	default:
 		late := f.waiting.pop()
 		late.Wait, late.Failed = f.model.Timeout, true
-		f.metrics.refused(f.now)
-		f.answer(late)
+		f.metrics.started(f.now, &late)
+		f.answer(&late)
 	}
 	f.dispatchWaiting()
 	f.noteChange()
@@ -128,6 +128,8 @@ func (f *function) arrive(now time.Duration, scored bool) {
 		call.Cold, call.ColdEvent = true, !f.coldEvent
 		f.coldEvent, f.firstEvent = true, f.firstEvent || !f.called
 		call.FirstCall = f.firstEvent
+	} else {
+		f.metrics.started(now, &call)
 	}
 	f.called = true
 	f.noteChange()
@@ -158,29 +160,27 @@ func (f *function) dispatch(call *request) bool {
 	}
 	call.Wait = f.now - call.due
 	if full {
-		call.Failed, call.Queued = true, !call.Cold
-		f.metrics.refused(f.now)
-		f.answer(*call)
+		call.Failed, call.refused, call.Queued = true, true, !call.Cold
+		f.answer(call)
 		return true
 	}
 	call.replica, call.endsAt = chosen, f.now+min(f.model.Exec, f.model.Timeout)
 	call.Failed = f.model.Exec > f.model.Timeout
 	chosen.take(f.now)
-	f.metrics.started(f.now)
 	f.running.push(*call)
 	return true
 }
 
 func (f *function) finish(call request) {
-	f.metrics.finished(f.now, f.now-call.due-call.Wait, call.Failed)
 	call.replica.release(f.now)
 	if call.replica.state == draining {
 		f.removeDrained()
 	}
-	f.answer(call)
+	f.answer(&call)
 }
 
-func (f *function) answer(call request) {
+func (f *function) answer(call *request) {
+	f.metrics.finished(f.now, call)
 	if call.scored {
 		call.Latency = f.now - call.due
 		f.score.AddRequest(call.Request)

@@ -26,21 +26,24 @@ func (m *metrics) at(now time.Duration) *policy.Load {
 	return &m.unseen.back().Load
 }
 
-func (m *metrics) started(now time.Duration) { m.at(now).Started++ }
-
-func (m *metrics) finished(now, took time.Duration, failed bool) {
-	load := m.at(now)
-	load.Finished++
-	load.Busy += took.Seconds()
-	if failed {
-		load.Errors++
+// started counts a request once, when its cold wait is over. Any wait for a slot comes after that.
+func (m *metrics) started(now time.Duration, call *request) {
+	if !call.started {
+		call.started, call.startedAt = true, now
+		m.at(now).Started++
 	}
 }
 
-// refused counts a request that the gateway answered itself.
-func (m *metrics) refused(now time.Duration) {
-	m.started(now)
-	m.finished(now, 0, true)
+func (m *metrics) finished(now time.Duration, call *request) {
+	load := m.at(now)
+	load.Finished++
+	load.Busy += (now - call.startedAt).Seconds()
+	if call.Failed {
+		load.Errors++
+	}
+	if call.refused {
+		load.Refused++
+	}
 }
 
 // pending reports whether there is load still to be seen, for which every tick must be scraped.

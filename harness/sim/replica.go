@@ -79,6 +79,11 @@ func (f *function) becomeReady() {
 			r.state = ready
 		}
 	}
+	if f.coldEvent {
+		for i := range f.waiting.all() {
+			f.metrics.started(f.now, &f.waiting.all()[i])
+		}
+	}
 	f.coldEvent, f.firstEvent = false, false
 	f.recount()
 }

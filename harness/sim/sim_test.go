@@ -166,6 +166,33 @@ func TestAColdRequestIsSeenOnlyAfterItsWaitAndTheLag(t *testing.T) {
 	}
 }
 
+func TestAQueuedRequestIsSeenAtOnceAndItsWaitCountsAsBusy(t *testing.T) {
+	var watcher spy
+	slow := usual
+	slow.Exec = 2 * sec
+	simulate(t, t, setup{model: slow, policy: watcher.on(named(t, "platform")), Workload: open(0, 10*sec, sec, sec, sec)})
+	busy := 0.0
+	for _, seen := range watcher.seen {
+		busy += seen.Busy
+	}
+	if first := watcher.seen[1]; first.Started != 3 || first.InFlight != 3 || busy != 8 {
+		t.Errorf("busy for %v s: %+v", busy, watcher.seen)
+	}
+}
+
+func TestThawScalesOutPastRefusals(t *testing.T) {
+	times := make([]time.Duration, 30_000)
+	for i := range times {
+		times[i] = time.Duration(i) * 10 * ms
+	}
+	oneAtATime := openfaas.Settings{EnvVars: map[string]string{"max_inflight": "1"}}
+	// The load needs ten replicas, and with one it would lose nine requests in ten.
+	got := simulate(t, t, setup{usual, named(t, "thaw"), oneAtATime, open(0, 300*sec, times...)})
+	if got.Failed > got.Requests/20 || got.ReplicaSeconds > 13*300 {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func drawTimes(t *rapid.T, from, to time.Duration) []time.Duration {
 	var times []time.Duration
 	for range rapid.IntRange(1, 12).Draw(t, "bursts") {

@@ -69,7 +69,12 @@ func Action(work func(command *cobra.Command, args []string) error) func(*cobra.
 // Run executes a command line and returns its exit status. The first interrupt cancels the command's
 // context so that it can clean up; a second ends the process.
 func Run(ctx context.Context, root *cobra.Command, args []string, stdout, stderr io.Writer) int {
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	// Listening for a hang-up would undo nohup.
+	if !signal.Ignored(syscall.SIGHUP) {
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(ctx, signals...)
 	defer stop()
 	context.AfterFunc(ctx, stop)
 
@@ -95,7 +100,7 @@ func Password(file string) (string, error) {
 		return os.Getenv(PasswordVariable), nil
 	}
 	content, err := os.ReadFile(file)
-	password := strings.TrimSpace(string(content))
+	password := strings.TrimSpace(strings.TrimPrefix(string(content), "\uFEFF"))
 	if err == nil && password == "" {
 		err = fmt.Errorf("%s: the password file is empty", file)
 	}

@@ -17,9 +17,9 @@ import (
 // Counters are one function's totals since its gateway started.
 type Counters struct {
 	Started, Finished float64
-	// Errors are the finished requests whose code was not 2xx.
-	Errors  float64
-	Seconds float64
+	// Errors are the finished requests whose code was not 2xx, and Refused those whose code was 429.
+	Errors, Refused float64
+	Seconds         float64
 }
 
 // Metrics reads a gateway's metrics page.
@@ -83,8 +83,12 @@ func parseCounters(page io.Reader) (map[string]Counters, error) {
 				totals.Seconds += value
 			case MetricFinished:
 				totals.Finished += value
-				if !strings.HasPrefix(labelOf(series, CodeLabel), "2") {
+				code := labelOf(series, CodeLabel)
+				if !strings.HasPrefix(code, "2") {
 					totals.Errors += value
+				}
+				if code == "429" {
+					totals.Refused += value
 				}
 			}
 			counters[function] = totals

@@ -22,7 +22,7 @@ const (
 type Scaling struct {
 	// Min and Max bound the replicas of a function that is awake.
 	Min, Max int
-	// NeverZero is set by an explicit zero=false.
+	// NeverZero is set by zero=false, or by a min and max that are equal unless zero=true.
 	NeverZero bool
 	// MaxInflight is the most requests that one replica takes at once. Zero means any number.
 	MaxInflight int
@@ -58,9 +58,11 @@ func (s Settings) Scaling() (Scaling, error) {
 			err = errors.Join(err, fmt.Errorf("max_inflight is %q: %w", text, bad))
 		}
 	}
-	scaling.NeverZero = !zero
+	given := func(key string) bool { return s.Labels[ScaleLabelPrefix+key] != "" }
+	pinned := given("min") && given("max") && scaling.Min == scaling.Max
+	scaling.NeverZero = !zero || (pinned && !given("zero"))
 	scaling.Min = max(scaling.Min, 1)
-	if _, given := s.Labels[ScaleLabelPrefix+"max"]; !given {
+	if !given("max") {
 		scaling.Max = max(scaling.Max, scaling.Min)
 	} else if scaling.Min > scaling.Max {
 		err = errors.Join(err, fmt.Errorf("label %smin is %d, above the max of %d", ScaleLabelPrefix, scaling.Min, scaling.Max))

@@ -27,6 +27,8 @@ func TestSteps(t *testing.T) {
 		"keys beat labels":         {"openfaas-rps:target=10,idle=2m", map[string]string{"target": "99", "zero-duration": "1h"}, 18, steps{at(30, 2), at(75, 1), at(180, 0)}},
 		"labels beat defaults":     {"openfaas-rps", map[string]string{"target": "10", "target-proportion": "1", "zero-duration": "2m"}, 20, steps{at(30, 2), at(75, 1), at(180, 0)}},
 		"bounds":                   {"openfaas-rps", map[string]string{"min": "2", "max": "3"}, 180, steps{at(30, 3), at(75, 2), at(960, 0)}},
+		"pinned":                   {"openfaas-rps", map[string]string{"min": "2", "max": "2"}, 180, nil},
+		"pinned while awake":       {"openfaas-rps", map[string]string{"min": "2", "max": "2", "zero": "true"}, 180, steps{at(960, 0)}},
 		"zero forbidden":           {"openfaas-rps", map[string]string{"zero": "false"}, 1, nil},
 		"a window delays the fall": {"openfaas-rps", map[string]string{"down.window": "2m"}, 90, steps{at(30, 2), at(180, 1), at(960, 0)}},
 	} {

@@ -37,7 +37,7 @@ func stateOf(age policy.Seconds) int {
 func widthOf(state int) float64 { return float64(ages[state+1] - ages[state]) }
 
 // values are one state's Q-values: the expected cost until the next call, in idle seconds of this
-// function's replica. Pre-warming needs none of its own, since it is Keep plus the cost of a start.
+// function. Pre-warming needs none of its own, since it is Keep plus the cost of a start.
 type values struct {
 	Keep, Release, Visits float64
 }

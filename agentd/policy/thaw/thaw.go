@@ -29,7 +29,7 @@ var Kind = policy.Kind{
 	New: func(options *policy.Options) policy.Policy {
 		coldCost := options.Duration("cold-cost").Seconds()
 		return policy.Func(func(function policy.Function) policy.Scaler {
-			cost := coldCost * policy.DefaultMemory / float64(function.MemoryBytes())
+			cost := coldCost * policy.DefaultMemory / float64(function.MemoryBytes()*int64(function.Scaling.Min))
 			s := &scaler{coldCost: cost, sizer: newSizer(function), learned: learned{Startup: 1}}
 			s.Table = newTable(cost, s.startCost())
 			return s
@@ -47,7 +47,7 @@ const (
 )
 
 type scaler struct {
-	// coldCost is in idle seconds of this function's replica.
+	// coldCost is in idle seconds of this function's minimum of replicas.
 	coldCost float64
 	sizer    *sizer
 	learned

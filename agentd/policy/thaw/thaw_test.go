@@ -59,6 +59,14 @@ func TestStartsAsAKeepAliveOfItsColdCost(t *testing.T) {
 	}
 }
 
+func TestCountsTheMemoryOfAMinimumOfReplicas(t *testing.T) {
+	traffic := policytest.Between(0, 1, 1)
+	traffic.Labels = map[string]string{"com.openfaas.scale.min": "5"}
+	if steps := policytest.Play(t, Kind, "thaw", hour, traffic)[0].Steps; len(steps) != 1 || steps[0].Second < 120 || steps[0].Second > 130 {
+		t.Errorf("got %v, want one release after about 120 s", steps)
+	}
+}
+
 func TestLearnsToPrewarmForATimer(t *testing.T) {
 	for _, period := range []int{300, 1800, 2 * hour} {
 		cold, warm := after(policytest.Play(t, Kind, "thaw", 40*period, every(period))[0], 20*period)
@@ -118,7 +126,7 @@ func newScaler(t rapid.TB) policy.Scaler {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return spec.New().NewScaler(policy.Function{Slots: 10})
+	return spec.New().NewScaler(policy.Function{Slots: 10, Scaling: policy.Scaling{Min: 1}})
 }
 
 // train plays calls after the given gaps, and returns the time of the last.
