@@ -18,7 +18,7 @@ eval-sequential eval-parallel: eval-%: build
 	@bin/thaw eval $* $(ARGS)
 
 test:
-	@skips=$$(mktemp); trap 'cat "$$skips"; rm "$$skips"' EXIT; \
+	@skips=$$(mktemp); trap 'sort "$$skips" | uniq -c; rm "$$skips"' EXIT; \
 	RAPID_SEED=$(RAPID_SEED) THAW_TEST_SKIP_LOG=$$skips go test $(TEST_FLAGS) ./...
 
 lint:

@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -77,7 +78,7 @@ func (f flags) loopConfig(kinds []policy.Kind) (loop.Config, error) {
 
 func run(ctx context.Context, config loop.Config, spec string) error {
 	// A gateway that is down may come back, but a wrong password will not mend itself.
-	_, err := config.Gateway.List(ctx)
+	functions, err := config.Gateway.List(ctx)
 	if refusal, ok := errors.AsType[*openfaas.APIError](err); ok && refusal.Code == http.StatusUnauthorized {
 		return fmt.Errorf("%w; set %s or --password-file to the gateway's password", err, cli.PasswordVariable)
 	}
@@ -86,6 +87,9 @@ func run(ctx context.Context, config loop.Config, spec string) error {
 		scope = "all"
 	}
 	config.Log.Info("started", "version", cli.Version(), "policy", spec, "functions", scope)
+	if len(functions) > 0 && !slices.ContainsFunc(functions, config.Manages) {
+		config.Log.Warn("no function has that label yet, so none will be scaled; add it, or pass --all")
+	}
 	loop.New(config).Run(ctx, clock.New(time.Now()))
 	config.Log.Info("stopped; replica counts are left as they are")
 	return nil

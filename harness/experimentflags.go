@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/thaw/thaw"
 	"github.com/thaw/thaw/agentd/policy"
 	"github.com/thaw/thaw/harness/experiment"
 	"github.com/thaw/thaw/harness/report"
@@ -39,7 +38,7 @@ func (f *experimentFlags) register(command *cobra.Command) {
 	command.ValidArgsFunction = cobra.FixedCompletions(builtins, cobra.ShellCompDirectiveDefault)
 	set := command.Flags()
 	set.StringArrayVar(&f.policies, "policy", nil, "a policy's `SPEC`, in place of the scenario's; repeat it, baseline first")
-	set.StringVar(&f.stack, "stack", "", "take the functions from this stack `FILE`, not the built-in ten")
+	set.StringVarP(&f.stack, "stack", "f", "", "take the functions from this stack `FILE`, not the built-in ten")
 	set.BoolVar(&f.quick, "quick", false, "a smoke run: two runs, a tenth of the invocations")
 	set.Uint64Var(&f.seed, "seed", 1, "the seed of the arrivals")
 	set.StringVar(&f.out, "out", "", "a new or empty `DIR` for the results (default results/SCENARIO-DATE-TIME)")
@@ -60,7 +59,7 @@ func (f *experimentFlags) plan(name string, kinds []policy.Kind) (*experiment.Pl
 
 func (f *experimentFlags) loadStack() (*stack.Stack, error) {
 	if f.stack == "" {
-		return stack.Parse("stack.yml", thaw.Stack)
+		return stack.Builtin()
 	}
 	return stack.Load(f.stack)
 }
@@ -74,8 +73,8 @@ func (f *experimentFlags) record(command *cobra.Command, plan *experiment.Plan, 
 	summary, err := run(folder)
 	err = errors.Join(err, f.print(command, summary))
 	fmt.Fprintf(command.ErrOrStderr(), "Results are in %s\n", folder.Path())
-	if err == nil && slices.ContainsFunc(summary.Checks, func(c results.Check) bool { return c.Outcome == results.Missed }) {
-		return cli.Exit(cli.ThresholdMissed, errors.New("a threshold was missed"))
+	if err == nil && slices.ContainsFunc(summary.Checks, func(c results.Check) bool { return c.Outcome != results.Met }) {
+		return cli.Exit(cli.ThresholdMissed, errors.New("a threshold was missed, or could not be checked"))
 	}
 	return err
 }

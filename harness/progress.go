@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -24,6 +25,7 @@ type progress struct {
 	// columns is zero unless out is a terminal.
 	columns        int
 	arm            int
+	delay          string
 	began, shownAt time.Time
 }
 
@@ -46,12 +48,16 @@ func (p *progress) show(at experiment.Progress) {
 	}
 	if at.Arm != p.arm {
 		p.arm, p.began = at.Arm, time.Now()
-	} else if !at.Finished && time.Since(p.shownAt) < every {
+	} else if !at.Finished && at.Delay == p.delay && time.Since(p.shownAt) < every {
 		return
 	}
-	p.shownAt = time.Now()
-	line := fmt.Sprintf("[%d/%d] %s: %d/%d requests, %v of %v played in %v", at.Arm, at.Arms, at.Policy,
-		at.Answered, at.Requests, at.Elapsed.Round(time.Second), at.Length, time.Since(p.began).Round(time.Second))
+	p.shownAt, p.delay = time.Now(), at.Delay
+	line := fmt.Sprintf("[%d/%d] %s: %d/%d requests", at.Arm, at.Arms, at.Policy, at.Answered, at.Requests)
+	if at.Failed > 0 {
+		line += fmt.Sprintf(", %d failed", at.Failed)
+	}
+	played := fmt.Sprintf("%v of %v played in %v", at.Elapsed.Round(time.Second), at.Length, time.Since(p.began).Round(time.Second))
+	line += ", " + cmp.Or(at.Delay, played)
 	if p.columns > 0 && !at.Finished {
 		// A line that wrapped could not be redrawn.
 		fmt.Fprintf(p.out, "%s%.*s", clearLine, p.columns-1, line)

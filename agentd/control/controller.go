@@ -12,6 +12,10 @@ import (
 // wakeGrace is how long after a start the requests that waited for it may take to be counted.
 const wakeGrace policy.Seconds = 2
 
+// firstLook is how long a function that is found scaled out is watched before it may be scaled down.
+// A policy's windows are empty until then, and would read as no load.
+const firstLook policy.Seconds = 30
+
 // DefaultSlots is how many requests fill a replica when nothing says otherwise.
 const DefaultSlots = 10
 
@@ -35,7 +39,7 @@ type Controller struct {
 	// desired, ready and inFlight are as last read, or as last ordered. Desired is -1 before that.
 	desired, ready int
 	inFlight       int64
-	wakingUntil    policy.Time
+	holdUntil      policy.Time
 	next           policy.Time
 	value          float64
 }
@@ -58,17 +62,20 @@ func (c *Controller) Step(reading policy.Reading) int {
 	if !changed && reading.Now < c.next {
 		return reading.Desired
 	}
+	if c.desired < 0 && reading.Desired > c.function.Scaling.Min {
+		c.holdUntil = reading.Now + firstLook + c.lag
+	}
 	wasWaking := c.desired > 0 && c.ready == 0
 	seen := c.observe(reading)
+	// A request that waits for a start is in no metric yet.
 	if wasWaking || seen.Woke || (seen.Desired > 0 && seen.Ready == 0) {
-		c.wakingUntil = seen.Now + wakeGrace + c.lag
+		c.holdUntil = max(c.holdUntil, seen.Now+wakeGrace+c.lag)
 	}
 
 	decision := c.scaler.Decide(seen)
 	c.next, c.value = max(decision.Next, seen.Now+1), decision.Value
 	replicas := c.bounded(decision.Replicas, seen.Desired)
-	// A request that waits for a start is in no metric yet.
-	if (replicas < seen.Desired && seen.Now < c.wakingUntil) || (replicas == 0 && seen.InFlight > 0) {
+	if (replicas < seen.Desired && seen.Now < c.holdUntil) || (replicas == 0 && seen.InFlight > 0) {
 		replicas, c.next = seen.Desired, seen.Now+1
 	}
 	if replicas != seen.Desired {

@@ -87,6 +87,15 @@ func TestHoldsAFunctionThatWasNotAskedAboutDuringASlowStart(t *testing.T) {
 	}
 }
 
+func TestWatchesAFunctionThatIsFoundScaledOutBeforeScalingItDown(t *testing.T) {
+	c := controllerOf(&scripted{decision: policy.Decision{Replicas: 1, Next: policy.Never}}, usual, 0)
+	for now := policy.Time(100); now <= 130; now++ {
+		if got := c.Step(reading(now, 4, 4)); (got == 1) != (now == 130) {
+			t.Errorf("got %d at %d", got, now)
+		}
+	}
+}
+
 func TestALongRequestIsOneRequest(t *testing.T) {
 	s := &scripted{decision: policy.Decision{Replicas: 1}}
 	c := controllerOf(s, usual, 0)

@@ -28,6 +28,11 @@ type Config struct {
 	Log   *slog.Logger
 }
 
+// Manages reports whether the function is one to scale.
+func (c Config) Manages(function openfaas.Status) bool {
+	return c.All || function.Labels[ManageLabel] == "true"
+}
+
 // Loop holds what one tick needs to know of the last.
 type Loop struct {
 	Config
@@ -104,14 +109,17 @@ func (l *Loop) stepFunction(ctx context.Context, status openfaas.Status, reading
 	}
 	controller := l.Group.Controller(function)
 	replicas := controller.Step(reading)
-	if replicas == reading.Desired || (!l.All && status.Labels[ManageLabel] != "true") {
+	if replicas == reading.Desired || !l.Manages(status) {
 		return controller.Next(), nil
 	}
 	if err := l.Gateway.Scale(ctx, status.Name, status.Namespace, replicas); err != nil {
 		return controller.Next(), err
 	}
 	controller.Scaled(replicas)
-	l.Log.Info("scaled", "function", status.Name, "from", reading.Desired, "to", replicas,
-		"reason", controller.Reason(), "value", controller.Value())
+	details := []any{"function", status.Name, "from", reading.Desired, "to", replicas, "reason", controller.Reason()}
+	if controller.Value() > 0 {
+		details = append(details, "benefit_per_cost", controller.Value())
+	}
+	l.Log.Info("scaled", details...)
 	return controller.Next(), nil
 }

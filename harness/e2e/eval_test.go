@@ -60,7 +60,7 @@ func checkEveryInvocationHasUsage(t *testing.T, path string) {
 	}
 }
 
-func TestCtrlCMarksTheRunIncomplete(t *testing.T) {
+func TestCtrlCTwiceStillSavesTheRunAsIncomplete(t *testing.T) {
 	onEachRuntime(t, func(t *testing.T, runtime string) {
 		gateway := freeAddress(t)
 		run := thaw(t, t.TempDir(), "eval", "parallel", "--json", "--runtime", runtime, "--listen", gateway)
@@ -69,11 +69,19 @@ func TestCtrlCMarksTheRunIncomplete(t *testing.T) {
 			functions, _ := client.List(t.Context())
 			return len(functions) > 0 && functions[0].InvocationCount > 20
 		})
-		summary := run.interrupt(t).exits(t, 1).summary(t)
+		summary := run.interrupt(t).interrupt(t).exits(t, 1).summary(t)
 		if arm := summary.Arms[0]; summary.Complete || arm.Complete || arm.Requests < 20 || arm.Failed > 0 {
 			t.Errorf("got %+v", summary)
 		}
 	})
+}
+
+func TestAReaderThatLeavesDoesNotEndTheRun(t *testing.T) {
+	dir := t.TempDir()
+	start(t, dir, "sh", "-c", `"$0" eval sequential --quick --runtime process --out out 2>&1 | true`, filepath.Join(bin, "thaw")).exits(t, 0)
+	if stored, _ := os.ReadFile(filepath.Join(dir, "out", "summary.json")); !strings.Contains(string(stored), `"outcome": "met"`) {
+		t.Errorf("got %s", stored)
+	}
 }
 
 func TestAUsersStackAndAMissedThreshold(t *testing.T) {

@@ -2,6 +2,7 @@ package experiment
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/thaw/thaw/agentd/loop"
@@ -26,7 +27,7 @@ type conductor struct {
 	skip     bool
 	end      time.Time
 	lag      policy.Seconds
-	report   func(answered int, now time.Time)
+	report   func(status load.Status, now time.Time)
 
 	stepped policy.Time
 	// decideAt is when the policy next wants to be asked.
@@ -45,7 +46,10 @@ func (c *conductor) conduct(ctx context.Context, generator *load.Generator) erro
 	generator.Start()
 	for {
 		status, now := generator.Status(), c.clock.Now()
-		c.report(status.Answered, now)
+		c.report(status, now)
+		if status.Silent != "" {
+			return fmt.Errorf("function %s never answers: %d requests timed out and none succeeded", status.Silent, load.SilentAfter)
+		}
 		if status.Done() && !now.Before(c.end) {
 			return nil
 		}
@@ -77,7 +81,7 @@ func (c *conductor) step(ctx context.Context) (err error) {
 // jump moves the clock to the next arrival or decision, if nothing is happening.
 func (c *conductor) jump(ctx context.Context, generator *load.Generator) bool {
 	status := generator.Status()
-	quiet, changes, _ := c.platform.Activity()
+	quiet, changes := c.platform.Activity()
 	now := c.clock.Now()
 	if changes != c.changes {
 		c.changes, c.unseenUntil = changes, policy.TickOf(now)+1+c.lag

@@ -45,9 +45,11 @@ type Live struct {
 // Progress is how far a live run has got.
 type Progress struct {
 	// Arm counts from 1.
-	Arm, Arms          int
-	Policy             string
-	Answered, Requests int
+	Arm, Arms                  int
+	Policy                     string
+	Answered, Failed, Requests int
+	// Delay says why the run is not getting on, if it is not.
+	Delay string
 	// Elapsed is the experiment's time since scoring began.
 	Elapsed, Length time.Duration
 	Finished        bool
@@ -130,7 +132,16 @@ func (e *Evaluation) runArm(ctx context.Context, runtime runtimes.Runtime, spec 
 	if err != nil {
 		return outcome{}, err
 	}
+	show := func(status load.Status, now time.Time) {
+		progress.Answered, progress.Failed = status.Answered, status.Failed
+		progress.Elapsed, progress.Delay = max(now.Sub(start), 0), watched.awaited()
+		e.Progress(progress)
+	}
 	agent, err := e.setUp(ctx, gateway, group, states)
+	for quiet := false; err == nil && !quiet; quiet, _ = gateway.Activity() {
+		show(load.Status{}, start)
+		err = ticks.WaitUntil(ctx, ticks.Now().Add(lookEvery))
+	}
 	if err != nil {
 		return outcome{}, errors.Join(err, CleanUp(ctx, gateway.Close))
 	}
@@ -141,23 +152,26 @@ func (e *Evaluation) runArm(ctx context.Context, runtime runtimes.Runtime, spec 
 	arm := &conductor{
 		clock: ticks, platform: gateway, agent: agent, skip: !e.RealTime,
 		end: start.Add(e.traffic.Length), lag: policy.SecondsIn(e.Scenario.Platform.MetricsLag),
-		report: func(answered int, now time.Time) {
-			progress.Answered, progress.Elapsed = answered, now.Sub(start)
-			e.Progress(progress)
-		},
+		report: show,
 	}
 	err = arm.conduct(ctx, generator)
 	abort(err)
 	requests, end := generator.Wait(), ticks.Now()
+	if err == nil {
+		err = allFailed(requests)
+	} else {
+		progress.Delay = "stopping and saving"
+		e.Progress(progress)
+	}
 	err = errors.Join(err, CleanUp(ctx, gateway.Close))
-	progress.Finished = true
+	progress.Delay, progress.Finished = "", true
 	e.Progress(progress)
 
 	records := &results.Records{Start: start, Requests: requests, Replicas: watched.events, Usage: watched.samples}
 	return outcome{scores: score(records, end, e.functions, e.Scenario.SLO), records: records}, err
 }
 
-// setUp deploys through the API, and brings each function to the replicas that the history left it.
+// setUp deploys through the API, and asks for the replicas that the history left each function.
 func (e *Evaluation) setUp(ctx context.Context, gateway *platform.Platform, group *control.Group, states []sim.State) (*loop.Loop, error) {
 	client, badGateway := openfaas.NewClient(gateway.URL(), gateway.Password())
 	metrics, badMetrics := openfaas.NewMetrics(gateway.MetricsURL())
@@ -176,12 +190,6 @@ func (e *Evaluation) setUp(ctx context.Context, gateway *platform.Platform, grou
 		if err := client.Scale(ctx, function.Service, openfaas.DefaultNamespace, states[i].Replicas); err != nil {
 			return nil, err
 		}
-	}
-	_, _, settled := gateway.Activity()
-	select {
-	case <-settled:
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
 	}
 	return loop.New(loop.Config{
 		Gateway: client, Metrics: metrics, Group: group, All: true,

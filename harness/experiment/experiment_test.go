@@ -162,6 +162,25 @@ func TestAFunctionThatCannotStartEndsTheRun(t *testing.T) {
 	}
 }
 
+func TestFailuresAreExplainedAndNeverCompared(t *testing.T) {
+	const source = "arrivals: {pattern: sequential, runs: 1, invocations: 5, every: 1h}\n"
+	for stopped, c := range map[string]struct{ successes, code int32 }{
+		"": {3, http.StatusBadRequest},
+		"platform: no request succeeded; the first got 400 Bad Request: no token":     {0, http.StatusBadRequest},
+		"platform: function f never answers: 3 requests timed out and none succeeded": {0, http.StatusGatewayTimeout},
+	} {
+		var served atomic.Int32
+		summary, err := evaluate(t.Context(), t, plan(t, source, oneFunction, 1, "platform"), false, func(w http.ResponseWriter, _ *http.Request) {
+			if served.Add(1) > c.successes {
+				http.Error(w, "no token", int(c.code))
+			}
+		})
+		if summary.Stopped != stopped || (err == nil) != (stopped == "") || len(summary.Notes) != 1 || !strings.HasSuffix(summary.Notes[0], "no token") {
+			t.Errorf("%v: %+v", err, summary)
+		}
+	}
+}
+
 // The live runs use one seed. This shows that their result is not that seed's luck.
 func TestThawBeatsTheBaselineOnTimersInSimulation(t *testing.T) {
 	for _, name := range []string{"sequential", "parallel"} {

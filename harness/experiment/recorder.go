@@ -12,37 +12,58 @@ import (
 	"github.com/thaw/thaw/harness/results"
 )
 
-// failedStartsAllowed is how many of a function's starts may fail in a row before the arm is given up.
-const failedStartsAllowed = 2
+const (
+	// failedStartsAllowed is how many starts in a row may fail, of a function that has been ready before.
+	failedStartsAllowed = 2
+	// slowStart is how long a start takes before the user is told of it.
+	slowStart = 5 * time.Second
+)
 
 // recorder keeps what a platform's replicas did.
 type recorder struct {
 	abort context.CancelCauseFunc
 
-	mu           sync.Mutex
-	events       []platform.ReplicaEvent
-	samples      []platform.UsageSample
-	starting     map[string]bool
-	failedStarts map[string]int
+	mu      sync.Mutex
+	events  []platform.ReplicaEvent
+	samples []platform.UsageSample
+	// starting holds the real time at which each replica that is not yet ready was asked for.
+	starting  map[string]time.Time
+	triesLeft map[string]int
 }
 
 func newRecorder(abort context.CancelCauseFunc) *recorder {
-	return &recorder{abort: abort, starting: map[string]bool{}, failedStarts: map[string]int{}}
+	return &recorder{abort: abort, starting: map[string]time.Time{}, triesLeft: map[string]int{}}
 }
 
 func (r *recorder) Replica(event platform.ReplicaEvent) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.events = append(r.events, event)
+	_, wasStarting := r.starting[event.Replica]
+	delete(r.starting, event.Replica)
 	switch {
+	case event.State == platform.Starting:
+		r.starting[event.Replica] = time.Now()
 	case event.State == platform.Ready:
-		r.failedStarts[event.Function] = 0
-	case event.Cause != nil && r.starting[event.Replica]:
-		if r.failedStarts[event.Function]++; r.failedStarts[event.Function] > failedStartsAllowed {
+		r.triesLeft[event.Function] = failedStartsAllowed
+	case event.Cause != nil && wasStarting:
+		if r.triesLeft[event.Function]--; r.triesLeft[event.Function] < 0 {
 			r.abort(fmt.Errorf("function %s cannot start: %w", event.Function, event.Cause))
 		}
 	}
-	r.starting[event.Replica] = event.State == platform.Starting
+}
+
+// awaited says which slow start the run is waiting for, if any.
+func (r *recorder) awaited() string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	slowest, since := "", time.Now().Add(-slowStart)
+	for replica, askedAt := range r.starting {
+		if askedAt.Before(since) {
+			slowest, since = "waiting for "+replica+" to answer GET /_/health with 200", askedAt
+		}
+	}
+	return slowest
 }
 
 func (r *recorder) Usage(sample platform.UsageSample) {

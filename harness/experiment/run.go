@@ -53,6 +53,7 @@ func (p *Plan) run(ctx context.Context, folder *results.Folder, summary results.
 		arm.Complete, arm.WallSeconds = err == nil, time.Since(began).Seconds()
 		var unsaved error
 		if measured.records != nil {
+			summary.Notes = append(summary.Notes, failureNotes(spec.Text, measured.records.Requests)...)
 			arm.Folder, unsaved = folder.WriteRecords(index, spec.Text, *measured.records, p.Scenario.SLO)
 		}
 		summary.Arms = append(summary.Arms, arm)
@@ -79,7 +80,10 @@ func (p *Plan) summarise(spec policy.Spec, measured outcome) results.Arm {
 	var total measure.Accumulator
 	for i, score := range measured.scores {
 		total.Merge(score)
-		arm.Functions = append(arm.Functions, results.Function{Name: p.functions[i].Name, Measures: score.Measures()})
+		deployed := p.deployments[i]
+		arm.Functions = append(arm.Functions, results.Function{
+			Name: deployed.Service, Image: deployed.Image, Limits: deployed.Limits, Measures: score.Measures(),
+		})
 	}
 	arm.Measures = total.Measures()
 	if measured.records != nil {

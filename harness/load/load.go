@@ -16,6 +16,9 @@ import (
 // MaxInFlight is the most requests left unanswered at once. Calls that fall due past it are unsent.
 const MaxInFlight = 5000
 
+// SilentAfter is how many time-outs show that a function which has never answered will not.
+const SilentAfter = 3
+
 // Target is a function to call.
 type Target struct {
 	Name    string
@@ -48,6 +51,10 @@ type Generator struct {
 	streams  []*stream
 	inFlight int
 	answers  []*answer
+	failed   int
+	// timeouts counts each target's requests that timed out, and is -1 once one has succeeded.
+	timeouts []int
+	silent   string
 }
 
 // New winds each stream past the history, which can take a while, so call it before the clock matters.
@@ -55,7 +62,7 @@ type Generator struct {
 func New(ctx context.Context, config Config, traffic workload.Workload) *Generator {
 	// With no Proxy set, the environment cannot send the load anywhere else.
 	transport := &http.Transport{MaxIdleConnsPerHost: MaxInFlight, DisableCompression: true}
-	g := &Generator{Config: config, transport: transport, answers: make([]*answer, 0, config.Requests)}
+	g := &Generator{Config: config, transport: transport, answers: make([]*answer, 0, config.Requests), timeouts: make([]int, len(config.Targets))}
 	for _, calls := range traffic.Streams {
 		g.streams = append(g.streams, newStream(ctx, g, calls, traffic.History))
 	}
@@ -72,7 +79,9 @@ func (g *Generator) Start() *Generator {
 
 // Status is how far a generator has got.
 type Status struct {
-	Answered, InFlight int
+	Answered, Failed, InFlight int
+	// Silent names a function of which SilentAfter requests have timed out and none has succeeded.
+	Silent string
 	// NextDue is when the next call is due. It is zero once all have been sent.
 	NextDue time.Time
 }
@@ -84,13 +93,30 @@ func (s Status) Done() bool { return s.InFlight == 0 && s.NextDue.IsZero() }
 func (g *Generator) Status() Status {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	status := Status{Answered: len(g.answers), InFlight: g.inFlight}
+	status := Status{Answered: len(g.answers), Failed: g.failed, InFlight: g.inFlight, Silent: g.silent}
 	for _, s := range g.streams {
 		if s.more && (status.NextDue.IsZero() || s.nextDue().Before(status.NextDue)) {
 			status.NextDue = s.nextDue()
 		}
 	}
 	return status
+}
+
+// keep needs the lock.
+func (g *Generator) keep(call *answer) {
+	g.answers = append(g.answers, call)
+	switch timeouts := &g.timeouts[call.function]; {
+	case call.Unsent:
+	case !call.Failed:
+		*timeouts = -1
+	default:
+		g.failed++
+		if call.Code == http.StatusGatewayTimeout && *timeouts >= 0 {
+			if *timeouts++; *timeouts == SilentAfter {
+				g.silent = call.Function
+			}
+		}
+	}
 }
 
 // Wait returns the records in order of Due, once every call is answered or the context has ended.

@@ -154,7 +154,7 @@ func TestSkipsTheHistoryFollowsJumpsAndStopsWhenCancelled(t *testing.T) {
 }
 
 func TestCallsPastTheLimitAreUnsent(t *testing.T) {
-	g := &Generator{Config: Config{Clock: clock.New(workload.Epoch), Targets: []Target{{Name: "a"}}}, inFlight: MaxInFlight}
+	g := &Generator{Config: Config{Clock: clock.New(workload.Epoch), Targets: []Target{{Name: "a"}}}, inFlight: MaxInFlight, timeouts: []int{0}}
 	newStream(t.Context(), g, evenly(false, 3, 0).Streams[0], 0).attack()
 	if len(g.answers) != 3 || slices.ContainsFunc(g.answers, func(a *answer) bool { return !a.Unsent || a.Failed }) {
 		t.Errorf("got %+v", g.answers)

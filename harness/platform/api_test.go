@@ -66,7 +66,7 @@ func TestBadCallsNameTheirCauseAndChangeNothing(t *testing.T) {
 	g.deploy("")
 	g.expect(g.send("POST", "/system/secrets", `{"name":"key","value":"v"}`), 202)
 	g.awaitQuiet()
-	_, before, _ := g.Activity()
+	_, before := g.Activity()
 	for _, test := range []struct {
 		call, body string
 		code       int
@@ -103,7 +103,7 @@ func TestBadCallsNameTheirCauseAndChangeNothing(t *testing.T) {
 			t.Errorf("%s %.60s: got %d %q, want %d with %q", test.call, test.body, got.code, got.body, test.code, test.cause)
 		}
 	}
-	if _, after, _ := g.Activity(); after != before {
+	if _, after := g.Activity(); after != before {
 		t.Error("a refused call changed something")
 	}
 }

@@ -255,10 +255,8 @@ func (g *rig) awaitState(state State) {
 
 func (g *rig) awaitQuiet() {
 	g.t.Helper()
-	_, _, becameQuiet := g.Activity()
-	select {
-	case <-becameQuiet:
-	case <-time.After(testPatience):
-		g.t.Fatal("the platform never became quiet")
-	}
+	g.await("the platform to be quiet", func() bool {
+		quiet, _ := g.Activity()
+		return quiet
+	})
 }

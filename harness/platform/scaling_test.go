@@ -248,27 +248,21 @@ func TestUpdateOfLimitsKeepsReplicas(t *testing.T) {
 func TestActivity(t *testing.T) {
 	g := newRig(t, atZero)
 	g.deploy("")
-	quiet, before, _ := g.Activity()
+	quiet, before := g.Activity()
 	g.scrape()
 	g.describe()
-	if _, after, _ := g.Activity(); !quiet || after != before {
+	if _, after := g.Activity(); !quiet || after != before {
 		t.Fatalf("at rest: quiet is %v, and changes went from %d to %d", quiet, before, after)
 	}
 	expectBusyUntil := func(what string, end func()) {
 		t.Helper()
-		quiet, changes, becameQuiet := g.Activity()
-		select {
-		case <-becameQuiet:
-			t.Fatalf("%s: the channel is closed", what)
-		default:
-		}
+		quiet, changes := g.Activity()
 		if quiet || changes <= before {
 			t.Fatalf("%s: quiet is %v, and changes went from %d to %d", what, quiet, before, changes)
 		}
 		end()
 		g.awaitQuiet()
-		<-becameQuiet
-		_, before, _ = g.Activity()
+		_, before = g.Activity()
 	}
 	resume := g.holdStarts()
 	g.scaleTo(1)
@@ -298,7 +292,7 @@ func TestRemoveDrainsAndAnswersHeldRequests(t *testing.T) {
 	g.unblock()
 	g.expect(long()[0], 200)
 	g.expect(<-removed, 202)
-	if quiet, _, _ := g.Activity(); !quiet || g.runtime.Running() != 0 || g.scrape() != "" {
+	if quiet, _ := g.Activity(); !quiet || g.runtime.Running() != 0 || g.scrape() != "" {
 		t.Errorf("quiet is %v, with %d replicas and these metrics:\n%s", quiet, g.runtime.Running(), g.scrape())
 	}
 }

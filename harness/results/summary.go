@@ -6,6 +6,7 @@ import (
 
 	"github.com/thaw/thaw/harness/measure"
 	"github.com/thaw/thaw/harness/runtimes"
+	"github.com/thaw/thaw/internal/openfaas"
 )
 
 // Format is the version of the run's folder and of every file in it.
@@ -81,7 +82,10 @@ type Arm struct {
 
 // Function is one function's share of an arm.
 type Function struct {
-	Name string `json:"name"`
+	Name  string `json:"name"`
+	Image string `json:"image"`
+	// Limits is nil for a function that has none.
+	Limits *openfaas.Resources `json:"limits,omitempty"`
 	measure.Measures
 }
 

@@ -4,7 +4,9 @@ package stack
 import (
 	"errors"
 	"fmt"
+	"os"
 
+	"github.com/thaw/thaw"
 	"github.com/thaw/thaw/internal/openfaas"
 	"github.com/thaw/thaw/internal/yamlfile"
 )
@@ -37,7 +39,14 @@ func Load(path string) (*Stack, error) {
 }
 
 // Parse is Load for a file that has been read.
-func Parse(file string, source []byte) (*Stack, error) {
+func Parse(file string, source []byte) (*Stack, error) { return parse(file, source, os.Getenv) }
+
+// Builtin is the ten functions. No variable applies, since those that make deploy needs would change the image.
+func Builtin() (*Stack, error) {
+	return parse("the built-in stack (choose another with --stack)", thaw.Stack, func(string) string { return "" })
+}
+
+func parse(file string, source []byte, getenv func(string) string) (*Stack, error) {
 	text, err := yamlfile.Text(source)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
@@ -47,7 +56,7 @@ func Parse(file string, source []byte) (*Stack, error) {
 		stack:            &Stack{File: file, secretLines: map[secretUse]int{}},
 		environmentFiles: map[string]map[string]string{},
 	}
-	if text = substitute(r.file, string(text)); r.file.Err() == nil {
+	if text = substitute(r.file, string(text), getenv); r.file.Err() == nil {
 		r.read(r.file.Parse(text))
 	}
 	if err := errors.Join(r.file.Err(), r.otherFiles); err != nil {

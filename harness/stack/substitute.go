@@ -3,7 +3,6 @@ package stack
 import (
 	"errors"
 	"fmt"
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -23,9 +22,9 @@ var (
 
 // substitute replaces ${NAME} with faas-cli's own library. Going line by line lets the file's problems
 // keep their line numbers when a value has several lines.
-func substitute(file *yamlfile.File, source string) []byte {
+func substitute(file *yamlfile.File, source string, getenv func(string) string) []byte {
 	lookup := func(name string) string {
-		value := os.Getenv(name)
+		value := getenv(name)
 		if value != "" {
 			file.Redact = func(cause string) string { return redact(cause, source) }
 		}

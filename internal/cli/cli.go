@@ -66,8 +66,8 @@ func Action(work func(command *cobra.Command, args []string) error) func(*cobra.
 	}
 }
 
-// Run executes a command line and returns its exit status. The first interrupt cancels the command's
-// context so that it can clean up; a second ends the process.
+// Run executes a command line and returns its exit status. An interrupt cancels the command's context.
+// Further ones change nothing, since saving and cleaning up are brief and must not be cut short.
 func Run(ctx context.Context, root *cobra.Command, args []string, stdout, stderr io.Writer) int {
 	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
 	// Listening for a hang-up would undo nohup.
@@ -76,7 +76,10 @@ func Run(ctx context.Context, root *cobra.Command, args []string, stdout, stderr
 	}
 	ctx, stop := signal.NotifyContext(ctx, signals...)
 	defer stop()
-	context.AfterFunc(ctx, stop)
+	// Otherwise a reader that leaves, as head does, would end the process before it had cleaned up.
+	brokenPipes := make(chan os.Signal, 1)
+	signal.Notify(brokenPipes, syscall.SIGPIPE)
+	defer signal.Stop(brokenPipes)
 
 	root.Version, root.SilenceErrors, root.SilenceUsage = Version(), true, true
 	root.SetArgs(append([]string{}, args...))

@@ -28,7 +28,7 @@ func Optional(t testing.TB, what string) {
 	t.Helper()
 	if log, err := os.OpenFile(os.Getenv(skipLogVariable), os.O_APPEND|os.O_WRONLY, 0); err == nil {
 		defer log.Close()
-		fmt.Fprintf(log, "skipped %s: needs %s\n", t.Name(), what)
+		fmt.Fprintf(log, "skipped for want of %s\n", what)
 	}
 	t.Skipf("needs %s", what)
 }
