@@ -12,11 +12,11 @@ func TestTheAgentdBinaryScalesARealTimeRun(t *testing.T) {
 	t.Parallel()
 	gateway, metrics := freeAddress(t), freeAddress(t)
 	dir := folderWith(t, "short.yaml", "functions: [hello-world]\nhistory: 0s\npolicies: [platform]\n"+
-		"arrivals: {pattern: sequential, runs: 3, invocations: 1, every: 12s}\n")
+		"arrivals: {pattern: sequential, runs: 3, invocations: 1, every: 16s}\n")
 	daemon := agentd(t, "--gateway", "http://"+gateway, "--metrics", "http://"+metrics, "--all", "--policy", "thaw:cold-cost=1s")
 	run := thaw(t, dir, "eval", "short.yaml", "--real-time", "--json", "--runtime", "process", "--listen", gateway, "--metrics-listen", metrics)
 
-	if arm := run.exits(t, 0).summary(t).Arms[0]; arm.Requests != 3 || arm.Failed != 0 || arm.ColdEvents != 3 || arm.ReplicaSeconds > 24 {
+	if arm := run.exits(t, 0).summary(t).Arms[0]; arm.Requests != 3 || arm.Failed != 0 || arm.ColdEvents != 3 || arm.ReplicaSeconds > 32 {
 		t.Errorf("got %+v", arm.Measures)
 	}
 	log := daemon.interrupt(t).exits(t, 0).stderr.String()

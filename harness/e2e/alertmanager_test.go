@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -68,19 +69,13 @@ func TestOpenFaaSCETakesTheSameStepsAsPrometheusAndAlertmanager(t *testing.T) {
 	prometheus, alertmanager := need.Program(t, "prometheus"), need.Program(t, "prometheus-alertmanager", "alertmanager")
 	t.Parallel()
 	alerted, emulated := startPlatform(t), startPlatform(t)
-	prometheusAt, alertmanagerAt := freeAddress(t), freeAddress(t)
-	metricsAt := strings.TrimSuffix(strings.TrimPrefix(alerted.MetricsURL(), "http://"), "/metrics")
-	dir := folderWith(t, "rules.yml", rules, "prometheus.yml", fmt.Sprintf(prometheusConfig, metricsAt, alertmanagerAt),
-		"alertmanager.yml", fmt.Sprintf(alertmanagerConfig, alerted.URL()+"/system/alert", password))
+	alertmanagerAt := freeAddress(t)
+	dir := folderWith(t, "alertmanager.yml", fmt.Sprintf(alertmanagerConfig, alerted.URL()+"/system/alert", password))
 	start(t, dir, alertmanager, "--config.file=alertmanager.yml", "--storage.path=alerts", "--web.listen-address="+alertmanagerAt, "--cluster.listen-address=")
-	start(t, dir, prometheus, "--config.file=prometheus.yml", "--storage.tsdb.path=series", "--web.listen-address="+prometheusAt)
+	metricsAt := strings.TrimSuffix(strings.TrimPrefix(alerted.MetricsURL(), "http://"), "/metrics")
+	evaluated := startPrometheus(t, prometheus, fmt.Sprintf(prometheusConfig, metricsAt, alertmanagerAt))
 
 	// Prometheus picks the phase of its evaluations, so the policy's clock is set to the same phase.
-	var evaluated time.Time
-	eventually(t, "Prometheus has just evaluated its rule", func() bool {
-		evaluated = lastEvaluation(prometheusAt)
-		return time.Since(evaluated) < time.Second
-	})
 	ticks := clock.New(workload.Epoch.Add(time.Since(evaluated)))
 	metrics, _ := openfaas.NewMetrics(emulated.MetricsURL())
 	agent := loop.New(loop.Config{
@@ -170,20 +165,38 @@ func noteSteps(t *testing.T, steps map[string][]step, gateway *platform.Platform
 	}
 }
 
-// lastEvaluation is zero until Prometheus is up and has evaluated its rules.
-func lastEvaluation(address string) time.Time {
-	response, err := http.Get("http://" + address + "/api/v1/rules")
+// startPrometheus returns just after an evaluation, with its time. If scrapes happen to coincide with
+// evaluations, the rule's 10 s hold one sample and it never fires, so such a Prometheus is replaced.
+func startPrometheus(t *testing.T, program, config string) time.Time {
+	const scrapeInterval, margin = 5 * time.Second, 300 * time.Millisecond
+	for {
+		address, dir := freeAddress(t), folderWith(t, "rules.yml", rules, "prometheus.yml", config)
+		// The phase of the evaluations comes from the rule file's path.
+		server := start(t, dir, program, "--config.file="+filepath.Join(dir, "prometheus.yml"), "--storage.tsdb.path=series", "--web.listen-address="+address)
+		var evaluated, scraped time.Time
+		eventually(t, "Prometheus has scraped, and has just evaluated its rule", func() bool {
+			var status struct {
+				Groups        []struct{ LastEvaluation time.Time }
+				ActiveTargets []struct{ LastScrape time.Time }
+			}
+			if !askPrometheus(address, "rules", &status) || !askPrometheus(address, "targets", &status) || len(status.Groups)*len(status.ActiveTargets) == 0 {
+				return false
+			}
+			evaluated, scraped = status.Groups[0].LastEvaluation, status.ActiveTargets[0].LastScrape
+			return time.Since(evaluated) < time.Second && !scraped.IsZero()
+		})
+		if apart := evaluated.Sub(scraped).Abs() % scrapeInterval; apart > margin && apart < scrapeInterval-margin {
+			return evaluated
+		}
+		server.interrupt(t).exits(t, 0)
+	}
+}
+
+func askPrometheus(address, path string, data any) bool {
+	response, err := http.Get("http://" + address + "/api/v1/" + path)
 	if err != nil {
-		return time.Time{}
+		return false
 	}
 	defer response.Body.Close()
-	var answer struct {
-		Data struct {
-			Groups []struct{ LastEvaluation time.Time }
-		}
-	}
-	if json.NewDecoder(response.Body).Decode(&answer) != nil || len(answer.Data.Groups) == 0 {
-		return time.Time{}
-	}
-	return answer.Data.Groups[0].LastEvaluation
+	return json.NewDecoder(response.Body).Decode(&struct{ Data any }{data}) == nil
 }
