@@ -93,6 +93,7 @@ func harms(m, base measure.Measures) string {
 	}
 	note(m.Failed > 0, "Failed requests", m.Failed, base.Failed)
 	note(m.Unsent > 0, "Unsent requests", m.Unsent, base.Unsent)
+	note(m.ColdEvents > base.ColdEvents && m.ColdStarts <= base.ColdStarts, "More cold events", m.ColdEvents, base.ColdEvents)
 	note(m.SLOViolations > base.SLOViolations, "More SLO misses", m.SLOViolations, base.SLOViolations)
 	return strings.Join(append([]string{""}, parts...), " ")
 }
