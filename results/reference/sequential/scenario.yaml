@@ -1,0 +1,17 @@
+name: sequential
+description: >-
+  Five runs of 100 requests to each function, one request at a time, function after function.
+  The counts are the thesis's (Kosakov 2025), but the timing, a run about every 30 minutes, is ours;
+  such timer-like traffic favours a policy that learns.
+sample_payloads: true
+arrivals:
+  pattern: sequential
+  runs: 5
+  invocations: 100
+  every: 30m
+  jitter: 2m
+history: 24h
+policies: [openfaas-rps, openfaas-ce, thaw]
+thresholds:
+  - {measure: failed, max: 0}
+  - {measure: unsent, max: 0}
