@@ -27,8 +27,8 @@ type armRunner func(ctx context.Context, index int, spec policy.Spec) (outcome, 
 
 func (p *Plan) newSummary(mode results.Mode) results.Summary {
 	return results.Summary{
-		Format: results.Format, Mode: mode, Started: time.Now().UTC().Truncate(time.Second),
-		Version: cli.Version(), Seed: p.Seed, Machine: results.ThisMachine(), Arms: []results.Arm{},
+		Mode: mode, Started: time.Now().UTC().Truncate(time.Second),
+		Version: cli.Version(), Seed: p.Seed, Machine: results.ThisMachine(),
 		Scenario: results.Scenario{
 			Name: p.Scenario.Name, Description: p.Scenario.Description, Quick: p.Quick,
 			HistorySeconds: p.traffic.History.Seconds(), ScoredSeconds: p.traffic.Length.Seconds(),
@@ -37,10 +37,13 @@ func (p *Plan) newSummary(mode results.Mode) results.Summary {
 	}
 }
 
-// run saves after every arm, so that the folder is readable and marked incomplete however the run ends.
+// run saves before every arm and at the end, so that the folder is readable and marked incomplete however the run ends.
 func (p *Plan) run(ctx context.Context, folder *results.Folder, summary results.Summary, runArm armRunner) (results.Summary, error) {
-	err := errors.Join(folder.WriteFile("scenario.yaml", p.Scenario.Source), save(folder, summary))
+	err := folder.WriteFile("scenario.yaml", p.Scenario.Source)
 	for index := 0; err == nil && index < len(p.specs); index++ {
+		if err = save(folder, summary); err != nil {
+			break
+		}
 		spec, began := p.specs[index], time.Now()
 		var measured outcome
 		if measured, err = runArm(ctx, index, spec); err != nil {
@@ -57,7 +60,7 @@ func (p *Plan) run(ctx context.Context, folder *results.Folder, summary results.
 			arm.Folder, unsaved = folder.WriteRecords(index, spec.Text, *measured.records, p.Scenario.SLO)
 		}
 		summary.Arms = append(summary.Arms, arm)
-		err = errors.Join(err, unsaved, save(folder, summary))
+		err = errors.Join(err, unsaved)
 	}
 
 	summary.Complete = err == nil

@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/thaw/thaw/agentd/control"
 	"github.com/thaw/thaw/internal/suggest"
 	"github.com/thaw/thaw/internal/yamlfile"
 	"github.com/thaw/thaw/scenarios"
@@ -115,7 +116,7 @@ func readPlatform(v yamlfile.Value) Platform {
 	return Platform{
 		ColdStart:   duration(fields.Get("cold_start"), time.Second, 0, time.Hour),
 		Exec:        duration(fields.Get("exec"), 100*time.Millisecond, time.Microsecond, time.Hour),
-		Concurrency: count(fields.Get("concurrency"), 10, maxConcurrency),
+		Concurrency: count(fields.Get("concurrency"), control.DefaultSlots, maxConcurrency),
 		MetricsLag:  wholeSeconds(fields.Get("metrics_lag"), 0, 10*time.Minute),
 		Timeout:     duration(fields.Get("timeout"), time.Minute, time.Millisecond, time.Hour),
 	}

@@ -139,7 +139,9 @@ func (f *function) arrive(now time.Duration, scored bool) {
 	}
 	call.Queued = !call.Cold
 	f.waiting.push(call)
-	f.scale(f.desired)
+	if f.desired == 0 {
+		f.scale(f.Scaling.Min)
+	}
 }
 
 func (f *function) dispatchWaiting() {
