@@ -101,11 +101,6 @@ func (e *Evaluation) Run(ctx context.Context, runtime runtimes.Runtime, folder *
 	if e.RealTime {
 		summary.Mode = results.RealTime
 	}
-	for _, function := range e.functions {
-		if function.Limits.MemoryBytes == 0 {
-			summary.Notes = []string{"A replica with no memory limit is counted as 128 MiB."}
-		}
-	}
 	return e.run(ctx, folder, summary, func(ctx context.Context, index int, spec policy.Spec) (outcome, error) {
 		progress := Progress{Arm: index + 1, Arms: len(e.specs), Policy: spec.Text, Requests: e.requests, Length: e.traffic.Length}
 		e.Progress(progress)

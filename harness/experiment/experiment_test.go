@@ -181,6 +181,18 @@ func TestFailuresAreExplainedAndNeverCompared(t *testing.T) {
 	}
 }
 
+func TestAnAssumedMemorySizeIsNotedLiveAndSimulated(t *testing.T) {
+	unlimited := strings.Replace(oneFunction, ", limits: {memory: 1Gi}", "", 1)
+	p := plan(t, "arrivals: {pattern: sequential, runs: 1, invocations: 1, every: 1h}\n", unlimited, 1, "platform")
+	live, badLive := evaluate(t.Context(), t, p, false, answer)
+	simulated, badSimulated := p.Simulate(t.Context(), newFolder(t))
+	for _, notes := range [][]string{live.Notes, simulated.Notes} {
+		if err := errors.Join(badLive, badSimulated); err != nil || !strings.Contains(fmt.Sprint(notes), "128 MiB") {
+			t.Errorf("%v: %q", err, notes)
+		}
+	}
+}
+
 // The live runs use one seed. This shows that their result is not that seed's luck.
 func TestThawBeatsTheBaselineOnTimersInSimulation(t *testing.T) {
 	for _, name := range []string{"sequential", "parallel"} {

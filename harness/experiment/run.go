@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/thaw/thaw/agentd/policy"
@@ -26,9 +27,13 @@ type outcome struct {
 type armRunner func(ctx context.Context, index int, spec policy.Spec) (outcome, error)
 
 func (p *Plan) newSummary(mode results.Mode) results.Summary {
+	var notes []string
+	if slices.ContainsFunc(p.functions, func(f policy.Function) bool { return f.Limits.MemoryBytes == 0 }) {
+		notes = append(notes, "A replica with no memory limit is counted as 128 MiB.")
+	}
 	return results.Summary{
 		Mode: mode, Started: time.Now().UTC().Truncate(time.Second),
-		Version: cli.Version(), Seed: p.Seed, Machine: results.ThisMachine(),
+		Version: cli.Version(), Seed: p.Seed, Machine: results.ThisMachine(), Notes: notes,
 		Scenario: results.Scenario{
 			Name: p.Scenario.Name, Description: p.Scenario.Description, Quick: p.Quick,
 			HistorySeconds: p.traffic.History.Seconds(), ScoredSeconds: p.traffic.Length.Seconds(),
@@ -104,8 +109,8 @@ func (p *Plan) summarise(spec policy.Spec, measured outcome) results.Arm {
 // Simulate runs every arm in the simulator.
 func (p *Plan) Simulate(ctx context.Context, folder *results.Folder) (results.Summary, error) {
 	summary, assumed := p.newSummary(results.Simulated), p.Scenario.Platform
-	summary.Notes = []string{fmt.Sprintf("A simulated replica takes %v to start and %v for a request, and serves %d at once.",
-		assumed.ColdStart, assumed.Exec, assumed.Concurrency)}
+	summary.Notes = append(summary.Notes, fmt.Sprintf("A simulated replica takes %v to start and %v for a request, and serves %d at once.",
+		assumed.ColdStart, assumed.Exec, assumed.Concurrency))
 	return p.run(ctx, folder, summary, func(ctx context.Context, _ int, spec policy.Spec) (outcome, error) {
 		simulation, _ := p.newSimulation(spec)
 		if _, err := simulation.PlayHistory(ctx); err != nil {
