@@ -27,7 +27,13 @@ func Describe(name string, settings openfaas.Settings, slots int) (policy.Functi
 	if scaling.MaxInflight > 0 {
 		slots = scaling.MaxInflight
 	}
-	return policy.Function{Name: name, Limits: limits, Scaling: scaling, Slots: slots}, errors.Join(badLimits, badLabels)
+	function := policy.Function{Name: name, Limits: limits, Scaling: scaling, Slots: slots}
+	if settings.Requests != nil {
+		// Kubernetes allows a request of 0, which is none.
+		requested, _ := (&openfaas.Resources{CPU: settings.Requests.CPU}).Parse()
+		function.RequestedMilliCPU = requested.MilliCPU
+	}
+	return function, errors.Join(badLimits, badLabels)
 }
 
 // Controller runs one function's scaler.

@@ -1,13 +1,9 @@
 package policy
 
 import (
-	"errors"
 	"fmt"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/thaw/thaw/internal/suggest"
 )
@@ -19,6 +15,8 @@ type Kind struct {
 	// Emulated marks a rendering of someone else's autoscaler, which reports must label.
 	Emulated bool
 	Keys     []Key
+	// Sweep is the setting that trades cold starts for idle memory, if there is one.
+	Sweep Sweep
 	// New makes a policy that has learned nothing. Values that options could not read fail the SPEC.
 	New func(options *Options) Policy
 }
@@ -31,6 +29,15 @@ type Key struct {
 	Help    string
 }
 
+// Sweep is a key, and the values that trace its policy's curve of cold starts against idle memory.
+type Sweep struct {
+	Key    string
+	Values []string
+}
+
+// IdleTimes are the values for a Sweep over how long a replica is kept, or over what that is worth.
+var IdleTimes = []string{"10s", "30s", "1m", "2m", "5m", "10m", "15m", "30m", "1h", "2h", "4h", "8h", "24h"}
+
 // Spec is a valid SPEC: "name" or "name:key=value,key=value".
 type Spec struct {
 	Text   string
@@ -40,6 +47,20 @@ type Spec struct {
 
 // New makes a fresh instance of the policy.
 func (s Spec) New() Policy { return s.Kind.New(&Options{values: s.values}) }
+
+// Value is a key's text: as given, else its default, else empty.
+func (s Spec) Value(key string) string { return s.values[key] }
+
+// With is the same SPEC with another value for one key.
+func (s Spec) With(key, value string) (Spec, error) {
+	var settings []string
+	for _, known := range s.Kind.Keys {
+		if given := s.values[known.Name]; known.Name != key && given != known.Default {
+			settings = append(settings, known.Name+"="+given)
+		}
+	}
+	return ParseSpec(s.Kind.Name+":"+strings.Join(append(settings, key+"="+value), ","), []Kind{s.Kind})
+}
 
 // ParseSpec reads a SPEC that names one of the kinds.
 func ParseSpec(text string, kinds []Kind) (Spec, error) {
@@ -105,32 +126,4 @@ func find[T any](what, name string, items []T, nameOf func(T) string) (T, error)
 	}
 	var none T
 	return none, fmt.Errorf("unknown %s %q; %s", what, name, hint)
-}
-
-// Options are a SPEC's values. Every value must be positive, so zero means that none was given.
-type Options struct {
-	values map[string]string
-	err    error
-}
-
-// Duration reads a value such as 15m.
-func (o *Options) Duration(key string) time.Duration {
-	return readOption(o, key, "a positive duration such as 15m", time.ParseDuration)
-}
-
-// Number reads a value such as 50 or 0.9.
-func (o *Options) Number(key string) float64 {
-	return readOption(o, key, "a positive number", func(text string) (float64, error) { return strconv.ParseFloat(text, 64) })
-}
-
-func readOption[T time.Duration | float64](o *Options, key, want string, parse func(string) (T, error)) T {
-	text := o.values[key]
-	if text == "" {
-		return 0
-	}
-	value, err := parse(text)
-	if err != nil || value <= 0 || math.IsNaN(float64(value)) || math.IsInf(float64(value), 0) {
-		o.err = errors.Join(o.err, fmt.Errorf("%s is %q: want %s", key, text, want))
-	}
-	return value
 }

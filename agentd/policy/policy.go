@@ -57,9 +57,11 @@ type (
 
 // Function is what a gateway's description of a function tells a policy.
 type Function struct {
-	Name    string
-	Limits  Limits
-	Scaling Scaling
+	Name   string
+	Limits Limits
+	// RequestedMilliCPU is what the scheduler sets aside for a replica, or zero.
+	RequestedMilliCPU int64
+	Scaling           Scaling
 	// Slots is how many requests at once fill a replica.
 	Slots int
 }

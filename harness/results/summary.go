@@ -34,6 +34,8 @@ type Summary struct {
 	Version  string    `json:"version"`
 	Seed     uint64    `json:"seed"`
 	Scenario Scenario  `json:"scenario"`
+	// Trace is nil unless the calls came from one.
+	Trace *Trace `json:"trace,omitempty"`
 	// Runtime is nil for a simulated run.
 	Runtime *runtimes.Info `json:"runtime,omitempty"`
 	Machine Machine        `json:"machine"`
@@ -42,6 +44,8 @@ type Summary struct {
 	// Arms are in the order asked for. The first is the baseline.
 	Arms   []Arm   `json:"arms"`
 	Checks []Check `json:"thresholds,omitempty"`
+	// Frontier has a curve for each arm, in their order, if a sweep was asked for.
+	Frontier []Curve `json:"frontier,omitempty"`
 }
 
 // Scenario says what was run.
@@ -52,6 +56,17 @@ type Scenario struct {
 	HistorySeconds float64 `json:"history_seconds"`
 	ScoredSeconds  float64 `json:"scored_seconds"`
 	SLOSeconds     float64 `json:"slo_seconds"`
+}
+
+// Trace says whose traffic was played.
+type Trace struct {
+	Name      string `json:"name"`
+	Layout    string `json:"layout"`
+	Credit    string `json:"credit,omitempty"`
+	Synthetic bool   `json:"synthetic,omitempty"`
+	Functions int    `json:"functions"`
+	// StepSeconds is the period that the trace counts calls over, or zero if each has its own time.
+	StepSeconds float64 `json:"step_seconds"`
 }
 
 // Machine describes the hardware, and nothing that identifies its owner.
@@ -69,6 +84,8 @@ type Arm struct {
 	Policy string `json:"policy"`
 	// Emulated marks our rendering of someone else's autoscaler.
 	Emulated bool `json:"emulated,omitempty"`
+	// Bound marks the oracle, which knows the future and cannot be run.
+	Bound    bool `json:"bound,omitempty"`
 	Complete bool `json:"complete"`
 	measure.Measures
 	// WallSeconds is the real time that the arm took, history and clean-up included.
@@ -82,8 +99,11 @@ type Arm struct {
 
 // Function is one function's share of an arm.
 type Function struct {
-	Name  string `json:"name"`
+	Name string `json:"name"`
+	// Image is empty for a function that only a trace describes.
 	Image string `json:"image"`
+	// TraceName is the trace's function whose calls it got, if that has another name.
+	TraceName string `json:"trace_name,omitempty"`
 	// Limits is nil for a function that has none.
 	Limits *openfaas.Resources `json:"limits,omitempty"`
 	measure.Measures

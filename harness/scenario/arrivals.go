@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/thaw/thaw/internal/durations"
 	"github.com/thaw/thaw/internal/yamlfile"
 )
 
@@ -13,7 +14,7 @@ const (
 	parallel   = "parallel"
 	poisson    = "poisson"
 
-	maxLength      = 366 * day
+	maxLength      = 366 * durations.Day
 	maxRuns        = 1_000_000
 	maxInvocations = 100_000_000
 	maxRequests    = 1_000_000_000
@@ -68,7 +69,7 @@ func readArrivals(v yamlfile.Value, platform Platform) *arrivals {
 		a.every = wholeSeconds(fields.Need("every"), time.Second, maxLength)
 		a.jitter = duration(fields.Get("jitter"), 0, 0, maxLength)
 		if a.runs > 0 && a.every > maxLength/time.Duration(a.runs) {
-			v.Failf("runs × every is longer than the limit of %s", formatDuration(maxLength))
+			v.Failf("runs × every is longer than the limit of %s", durations.Format(maxLength))
 		}
 	}
 	return a
@@ -89,7 +90,7 @@ func (a *arrivals) span(functions int) time.Duration {
 	if a.pattern == parallel {
 		nanoseconds = float64(a.invocations) * float64(time.Second) / a.rate
 	}
-	return time.Duration(min(nanoseconds, float64(maxLength+day)))
+	return time.Duration(min(nanoseconds, float64(maxLength+durations.Day)))
 }
 
 // requests is how many calls one function can expect over the history and the scored period.
@@ -118,7 +119,7 @@ func (s *Scenario) checkTraffic(file *yamlfile.File) {
 				lasts = "functions × invocations × platform.exec"
 			}
 			file.Failf(g.line, "a run could leave its period: it lasts %s (%s) and jitter moves it %s either way, but every is %s; "+
-				"shorten the run or the jitter, or raise every", formatDuration(span), lasts, formatDuration(g.jitter), formatDuration(g.every))
+				"shorten the run or the jitter, or raise every", durations.Format(span), lasts, durations.Format(g.jitter), durations.Format(g.every))
 		}
 	}
 }

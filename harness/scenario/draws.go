@@ -1,22 +1,19 @@
 package scenario
 
 import (
-	"crypto/sha256"
-	"encoding/binary"
-	"fmt"
 	"math/bits"
 	"math/rand/v2"
 	"time"
+
+	"github.com/thaw/thaw/harness/workload"
 )
 
 // draws are a stream's random numbers. The history has its own, so its length cannot move a scored call.
 type draws struct{ history, scored *rand.PCG }
 
-// newDraws goes by name, so that adding a function to a scenario leaves the others' draws alone.
 func newDraws(seed uint64, name string) draws {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%d %s", seed, name))
-	word := func(i int) uint64 { return binary.BigEndian.Uint64(sum[8*i:]) }
-	return draws{history: rand.NewPCG(word(0), word(1)), scored: rand.NewPCG(word(2), word(3))}
+	key := workload.Key(seed, name)
+	return draws{history: rand.NewPCG(key[0], key[1]), scored: rand.NewPCG(key[2], key[3])}
 }
 
 func (d draws) of(scored bool) *rand.PCG {

@@ -1,17 +1,15 @@
 package scenario
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/thaw/thaw/internal/durations"
 	"github.com/thaw/thaw/internal/suggest"
 	"github.com/thaw/thaw/internal/yamlfile"
 )
-
-const day = 24 * time.Hour
 
 // scalar gives otherwise for a value that is absent or that parse refuses.
 func scalar[T any](v yamlfile.Value, otherwise T, want string, parse func(string) (T, bool)) T {
@@ -64,10 +62,10 @@ func number(v yamlfile.Value, least, most float64) float64 {
 }
 
 func duration(v yamlfile.Value, otherwise, least, most time.Duration) time.Duration {
-	want := "a duration with its unit (ms, s, m, h or d) from " + formatDuration(least) + " to " + formatDuration(most)
+	want := "a duration with its unit (ms, s, m, h or d) from " + durations.Format(least) + " to " + durations.Format(most)
 	return scalar(v, otherwise, want, func(text string) (time.Duration, bool) {
-		value, ok := parseDuration(text)
-		return value, ok && value >= least && value <= most
+		value, err := durations.Parse(text)
+		return value, err == nil && value >= least && value <= most
 	})
 }
 
@@ -78,28 +76,4 @@ func wholeSeconds(v yamlfile.Value, least, most time.Duration) time.Duration {
 		v.Failf("%s must be a whole number of seconds, not %s", v.Key, value)
 	}
 	return value
-}
-
-var leadingDays = regexp.MustCompile(`^(\d{1,4}(?:\.\d+)?)d(\d.*)?$`)
-
-// parseDuration reads Go's durations, with days allowed at the front.
-func parseDuration(text string) (time.Duration, bool) {
-	if parts := leadingDays.FindStringSubmatch(text); parts != nil {
-		hours, err := time.ParseDuration(parts[1] + "h")
-		if err != nil {
-			return 0, false
-		}
-		text = (24 * hours).String() + parts[2]
-	}
-	value, err := time.ParseDuration(text)
-	return value, err == nil
-}
-
-var zeroUnits = regexp.MustCompile(`(h)0m0s$|(m)0s$`)
-
-func formatDuration(d time.Duration) string {
-	if d > day && d%day == 0 {
-		return strconv.Itoa(int(d/day)) + "d"
-	}
-	return zeroUnits.ReplaceAllString(d.String(), "$1$2")
 }

@@ -37,6 +37,8 @@ type Call struct {
 	Function int
 	// Run numbers the scored runs from 1. Traffic that has no runs is all run 1.
 	Run int
+	// Exec is how long a trace says that the request ran, or zero. Only the simulator can honour it.
+	Exec time.Duration
 }
 
 // Request is what each call to a function sends.

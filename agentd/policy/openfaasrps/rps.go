@@ -25,6 +25,7 @@ var Kind = policy.Kind{
 		{Name: "target", Help: "requests a second for each replica; else the function's label, else 50"},
 		{Name: "idle", Help: "idle time before zero; else the function's label, else 15m"},
 	},
+	Sweep: policy.Sweep{Key: "idle", Values: policy.IdleTimes},
 	New: func(options *policy.Options) policy.Policy {
 		target, idle := options.Number("target"), options.Duration("idle")
 		return policy.Func(func(function policy.Function) policy.Scaler {

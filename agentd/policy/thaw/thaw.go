@@ -26,6 +26,7 @@ var Kind = policy.Kind{
 	Keys: []policy.Key{
 		{Name: "cold-cost", Default: "10m", Help: "how much idle time of a 128 MiB replica one cold start is worth"},
 	},
+	Sweep: policy.Sweep{Key: "cold-cost", Values: policy.IdleTimes},
 	New: func(options *policy.Options) policy.Policy {
 		coldCost := options.Duration("cold-cost").Seconds()
 		return policy.Func(func(function policy.Function) policy.Scaler {

@@ -1,0 +1,53 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/thaw/thaw/harness/trace"
+	"github.com/thaw/thaw/internal/cli"
+)
+
+// selectionFlags choose a part of a trace.
+type selectionFlags struct {
+	functions []string
+	sample    uint
+	days      string
+}
+
+func (f *selectionFlags) register(set *pflag.FlagSet) {
+	set.StringSliceVar(&f.functions, "functions", nil, "read only the trace's functions with these `NAMES`, in which * stands for any text")
+	set.UintVar(&f.sample, "sample", 0, "read only `N` of the trace's functions, chosen by the seed")
+	set.StringVar(&f.days, "days", "", "read only this `RANGE` of the trace's days, such as 3 or 1-7")
+}
+
+func (f *selectionFlags) selection(seed uint64) (trace.Selection, error) {
+	selection := trace.Selection{Functions: f.functions, Sample: int(f.sample), Seed: seed}
+	if f.days == "" {
+		return selection, nil
+	}
+	first, last, isRange := strings.Cut(f.days, "-")
+	if !isRange {
+		last = first
+	}
+	var badFirst, badLast error
+	selection.FirstDay, badFirst = strconv.Atoi(first)
+	selection.LastDay, badLast = strconv.Atoi(last)
+	if badFirst != nil || badLast != nil || selection.FirstDay < 1 || selection.LastDay < selection.FirstDay {
+		return selection, cli.Exit(cli.BadInput, fmt.Errorf("--days is %q: want a day or a range, counted from 1, such as 3 or 1-7", f.days))
+	}
+	return selection, nil
+}
+
+// openTrace blames the input for any failure but an interruption.
+func openTrace(ctx context.Context, path string, selection trace.Selection) (*trace.Trace, error) {
+	opened, err := trace.Open(ctx, path, selection)
+	if ctx.Err() != nil {
+		return opened, err
+	}
+	return opened, cli.Exit(cli.BadInput, err)
+}

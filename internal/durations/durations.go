@@ -1,0 +1,35 @@
+// Package durations reads and writes lengths of time as users give them, days included.
+package durations
+
+import (
+	"regexp"
+	"strconv"
+	"time"
+)
+
+// Day is 24 hours.
+const Day = 24 * time.Hour
+
+var leadingDays = regexp.MustCompile(`^(\d{1,4}(?:\.\d+)?)d(\d.*)?$`)
+
+// Parse reads Go's durations, with days allowed at the front.
+func Parse(text string) (time.Duration, error) {
+	if parts := leadingDays.FindStringSubmatch(text); parts != nil {
+		hours, err := time.ParseDuration(parts[1] + "h")
+		if err != nil {
+			return 0, err
+		}
+		text = (24 * hours).String() + parts[2]
+	}
+	return time.ParseDuration(text)
+}
+
+var zeroUnits = regexp.MustCompile(`(h)0m0s$|(m)0s$`)
+
+// Format writes what Parse reads, with no trailing zero units.
+func Format(d time.Duration) string {
+	if d > Day && d%Day == 0 {
+		return strconv.Itoa(int(d/Day)) + "d"
+	}
+	return zeroUnits.ReplaceAllString(d.String(), "$1$2")
+}
