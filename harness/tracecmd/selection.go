@@ -1,4 +1,4 @@
-package harness
+package tracecmd
 
 import (
 	"context"
@@ -12,20 +12,22 @@ import (
 	"github.com/thaw/thaw/internal/cli"
 )
 
-// selectionFlags choose a part of a trace.
-type selectionFlags struct {
+// SelectionFlags choose a part of a trace.
+type SelectionFlags struct {
 	functions []string
 	sample    uint
 	days      string
 }
 
-func (f *selectionFlags) register(set *pflag.FlagSet) {
+// Register adds --functions, --sample and --days.
+func (f *SelectionFlags) Register(set *pflag.FlagSet) {
 	set.StringSliceVar(&f.functions, "functions", nil, "read only the trace's functions with these `NAMES`, in which * stands for any text")
 	set.UintVar(&f.sample, "sample", 0, "read only `N` of the trace's functions, chosen by the seed")
 	set.StringVar(&f.days, "days", "", "read only this `RANGE` of the trace's days, such as 3 or 1-7")
 }
 
-func (f *selectionFlags) selection(seed uint64) (trace.Selection, error) {
+// Selection is what the flags choose. The seed picks the sample.
+func (f *SelectionFlags) Selection(seed uint64) (trace.Selection, error) {
 	selection := trace.Selection{Functions: f.functions, Sample: int(f.sample), Seed: seed}
 	if f.days == "" {
 		return selection, nil
@@ -43,8 +45,8 @@ func (f *selectionFlags) selection(seed uint64) (trace.Selection, error) {
 	return selection, nil
 }
 
-// openTrace blames the input for any failure but an interruption.
-func openTrace(ctx context.Context, path string, selection trace.Selection) (*trace.Trace, error) {
+// Open blames the input for any failure but an interruption.
+func Open(ctx context.Context, path string, selection trace.Selection) (*trace.Trace, error) {
 	opened, err := trace.Open(ctx, path, selection)
 	if ctx.Err() != nil {
 		return opened, err
