@@ -35,9 +35,9 @@ func textCell(text string) string {
 	return text
 }
 
-func secondsCell(d time.Duration) string {
-	return strconv.FormatFloat(float64(d)/float64(time.Second), 'f', -1, 64)
-}
+func secondsCell(d time.Duration) string { return exactCell(float64(d) / float64(time.Second)) }
+
+func exactCell(value float64) string { return strconv.FormatFloat(value, 'f', -1, 64) }
 
 // decimalCell keeps six significant digits, so that a small value never becomes zero.
 func decimalCell(value float64) string { return strconv.FormatFloat(value, 'g', 6, 64) }

@@ -120,12 +120,11 @@ func (f *Folder) WriteSummary(s Summary) error {
 	return f.WriteFile(summaryFile, text)
 }
 
-// WriteRecords stores the records of Summary.Arms[index] in a new subfolder, and returns its name,
-// which counts from 1. Each file is either whole or absent.
+// WriteRecords stores the records of Summary.Arms[index] in its subfolder, and returns that folder's
+// name. Each file is either whole or absent.
 func (f *Folder) WriteRecords(index int, policy string, records Records, slo time.Duration) (subfolder string, err error) {
-	subfolder = fmt.Sprintf("%d-%s", index+1, slug(policy, "policy"))
-	if err := os.Mkdir(filepath.Join(f.path, subfolder), 0o777); err != nil {
-		return "", fmt.Errorf("store the records of %q: %w", policy, err)
+	if subfolder, err = f.armFolder(index, policy); err != nil {
+		return "", err
 	}
 	var group errgroup.Group
 	for name, content := range map[string]func(io.Writer) error{
@@ -137,6 +136,15 @@ func (f *Folder) WriteRecords(index int, policy string, records Records, slo tim
 		group.Go(func() error { return f.write(filepath.Join(subfolder, name), content) })
 	}
 	return subfolder, group.Wait()
+}
+
+// armFolder makes an arm's subfolder if need be. Its name counts from 1.
+func (f *Folder) armFolder(index int, policy string) (string, error) {
+	name := fmt.Sprintf("%d-%s", index+1, slug(policy, "policy"))
+	if err := os.Mkdir(filepath.Join(f.path, name), 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+		return "", fmt.Errorf("store the records of %q: %w", policy, err)
+	}
+	return name, nil
 }
 
 func (f *Folder) write(name string, content func(io.Writer) error) error {
