@@ -53,3 +53,6 @@ func (p *Peak) Hold(now Time, period Seconds, count int) int {
 	p.falling = append(kept, countAt{count, now}) //nolint:gocritic // kept is falling, filtered in place
 	return p.falling[0].count
 }
+
+// HighestAt is the last tick that reached the count that Hold last returned.
+func (p *Peak) HighestAt() Time { return p.falling[0].at }

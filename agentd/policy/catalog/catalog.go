@@ -3,6 +3,8 @@ package catalog
 
 import (
 	"github.com/thaw/thaw/agentd/policy"
+	"github.com/thaw/thaw/agentd/policy/histogram"
+	"github.com/thaw/thaw/agentd/policy/keepalive"
 	"github.com/thaw/thaw/agentd/policy/openfaasce"
 	"github.com/thaw/thaw/agentd/policy/openfaasrps"
 	"github.com/thaw/thaw/agentd/policy/passive"
@@ -11,5 +13,7 @@ import (
 
 // With returns the built-in policies followed by the extra ones.
 func With(extra ...policy.Kind) []policy.Kind {
-	return append([]policy.Kind{openfaasrps.Kind, openfaasce.Kind, passive.Kind, thaw.Kind}, extra...)
+	return append([]policy.Kind{
+		openfaasrps.Kind, openfaasce.Kind, passive.Kind, keepalive.Kind, histogram.Kind, thaw.Kind,
+	}, extra...)
 }

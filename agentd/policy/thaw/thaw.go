@@ -31,7 +31,7 @@ var Kind = policy.Kind{
 		coldCost := options.Duration("cold-cost").Seconds()
 		return policy.Func(func(function policy.Function) policy.Scaler {
 			cost := coldCost * policy.DefaultMemory / float64(function.MemoryBytes()*int64(function.Scaling.Min))
-			s := &scaler{coldCost: cost, sizer: newSizer(function), learned: learned{Startup: 1}}
+			s := &scaler{coldCost: cost, sizer: policy.NewSizer(function), learned: learned{Startup: 1}}
 			s.Table = newTable(cost, s.startCost())
 			return s
 		})
@@ -50,7 +50,7 @@ const (
 type scaler struct {
 	// coldCost is in idle seconds of this function's minimum of replicas.
 	coldCost float64
-	sizer    *sizer
+	sizer    *policy.Sizer
 	learned
 
 	// wokeAt and startingSince are zero unless such a start is under way or unanswered.
@@ -65,7 +65,7 @@ func (s *scaler) Decide(seen policy.Observation) policy.Decision {
 	s.learnFrom(seen)
 	s.lastSeen = seen.Now
 
-	busy := s.sizer.replicas(seen)
+	busy := s.sizer.Replicas(seen)
 	s.lastAction, s.last = s.choose(seen)
 	if busy > 1 {
 		s.lastAction, s.last.Replicas, s.last.Next = serve, busy, seen.Now+1
@@ -146,7 +146,7 @@ func (s *scaler) Reason() string {
 	idle := (s.lastSeen - s.IdleSince).Duration()
 	switch {
 	case s.lastAction == serve:
-		return s.sizer.reason()
+		return s.sizer.Reason()
 	case s.last.Next == policy.Never:
 		return fmt.Sprintf("idle for %v, and no call is likely enough to pay for a replica", idle)
 	}
