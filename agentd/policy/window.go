@@ -56,3 +56,69 @@ func (p *Peak) Hold(now Time, period Seconds, count int) int {
 
 // HighestAt is the last tick that reached the count that Hold last returned.
 func (p *Peak) HighestAt() Time { return p.falling[0].at }
+
+// Highest is the count that the last Hold returned, and when it was last recorded.
+func (p *Peak) Highest() (count int, at Time) { return p.falling[0].count, p.falling[0].at }
+
+// Tally sums whole amounts over the last few ticks. The sum never drifts, and quiet ticks cost nothing.
+// Its ticks must not go back.
+type Tally struct {
+	// ring holds the ticks that have an amount, beginning at oldest.
+	ring         []amountAt
+	oldest, used int
+	total        int64
+}
+
+type amountAt struct {
+	amount int64
+	at     Time
+}
+
+// NewTally returns a tally over the given length.
+func NewTally(length Seconds) Tally { return Tally{ring: make([]amountAt, length)} }
+
+// Length is how many ticks an amount counts for.
+func (t *Tally) Length() Seconds { return Seconds(len(t.ring)) }
+
+// Add counts an amount at each tick of the span that ends now.
+func (t *Tally) Add(now Time, span Seconds, amount int64) {
+	if amount == 0 {
+		return
+	}
+	t.Total(now)
+	for tick := now - min(span, t.Length()) + 1; tick <= now; tick++ {
+		if t.used == 0 || t.entry(t.used-1).at < tick {
+			*t.entry(t.used) = amountAt{at: tick}
+			t.used++
+		}
+		t.entry(t.used - 1).amount += amount
+		t.total += amount
+	}
+}
+
+// Total is the sum over the window that ends now.
+func (t *Tally) Total(now Time) int64 {
+	for t.used > 0 && t.FallsAt() <= now {
+		t.total -= t.ring[t.oldest].amount
+		t.used--
+		if t.oldest++; t.oldest == len(t.ring) {
+			t.oldest = 0
+		}
+	}
+	return t.total
+}
+
+// FallsAt is when the oldest amount of the last Total leaves the window, or Never.
+func (t *Tally) FallsAt() Time {
+	if t.used == 0 {
+		return Never
+	}
+	return t.ring[t.oldest].at + t.Length()
+}
+
+func (t *Tally) entry(nth int) *amountAt {
+	if nth += t.oldest; nth >= len(t.ring) {
+		nth -= len(t.ring)
+	}
+	return &t.ring[nth]
+}
