@@ -19,8 +19,13 @@ import (
 
 const (
 	defaultParent = "results"
-	summaryFile   = "summary.json"
 	longestSlug   = 48
+
+	summaryFile     = "summary.json"
+	requestsFile    = "requests.jsonl"
+	invocationsFile = "invocations.csv"
+	replicasFile    = "replicas.csv"
+	usageFile       = "usage.csv"
 )
 
 // ErrTaken means that a folder already holds something, which a run never overwrites.
@@ -126,12 +131,15 @@ func (f *Folder) WriteRecords(index int, policy string, records Records, slo tim
 	if subfolder, err = f.armFolder(index, policy); err != nil {
 		return "", err
 	}
+	if _, err := os.Lstat(filepath.Join(f.path, subfolder, requestsFile)); err == nil {
+		return "", fmt.Errorf("store the records of %q: %w", policy, fs.ErrExist)
+	}
 	var group errgroup.Group
 	for name, content := range map[string]func(io.Writer) error{
-		"requests.jsonl":  func(w io.Writer) error { return writeRequests(w, policy, records.Requests) },
-		"invocations.csv": func(w io.Writer) error { return writeInvocations(w, records, slo) },
-		"replicas.csv":    func(w io.Writer) error { return writeReplicas(w, records) },
-		"usage.csv":       func(w io.Writer) error { return writeUsage(w, records) },
+		requestsFile:    func(w io.Writer) error { return writeRequests(w, policy, records.Requests) },
+		invocationsFile: func(w io.Writer) error { return writeInvocations(w, records, slo) },
+		replicasFile:    func(w io.Writer) error { return writeReplicas(w, records) },
+		usageFile:       func(w io.Writer) error { return writeUsage(w, records) },
 	} {
 		group.Go(func() error { return f.write(filepath.Join(subfolder, name), content) })
 	}

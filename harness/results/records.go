@@ -7,7 +7,8 @@ import (
 	"github.com/thaw/thaw/harness/platform"
 )
 
-// Records are everything that one live arm observed. Times are the experiment's.
+// Records are everything that one arm observed. Times are the experiment's. A simulated arm has no
+// Usage, and its requests need no Code, bytes, Method or Path.
 type Records struct {
 	// Start is when scoring began. Replicas that the history left running have events before it.
 	Start time.Time

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net/http"
 	"time"
 )
 
@@ -40,7 +41,7 @@ func writeRequests(w io.Writer, policy string, requests []Request) error {
 	for seq := range requests {
 		r := &requests[seq]
 		line = requestLine{
-			Attack: policy, Seq: seq, Code: r.Code, Timestamp: r.Due.UTC(), Latency: r.Latency,
+			Attack: policy, Seq: seq, Code: code(r), Timestamp: r.Due.UTC(), Latency: r.Latency,
 			BytesOut: r.BytesOut, BytesIn: r.BytesIn, Error: errorText(r), Method: r.Method, URL: r.Path,
 			Function: r.Function, Run: r.Run, Invocation: r.Invocation, Replica: r.Replica, Lag: r.Lag, Wait: r.Wait,
 			Unsent: r.Unsent, Failed: r.Failed, Cold: r.Cold, ColdEvent: r.ColdEvent, FirstCall: r.FirstCall, Queued: r.Queued,
@@ -52,6 +53,14 @@ func writeRequests(w io.Writer, policy string, requests []Request) error {
 	return nil
 }
 
+// code gives a simulated success a status, because Vegeta counts successes by theirs.
+func code(r *Request) uint16 {
+	if r.Code == 0 && !r.Failed && !r.Unsent {
+		return http.StatusOK
+	}
+	return r.Code
+}
+
 // errorText is never empty for a request that went wrong, because Vegeta would plot it as a success.
 func errorText(r *Request) string {
 	switch {
@@ -59,6 +68,8 @@ func errorText(r *Request) string {
 		return r.Error
 	case r.Unsent:
 		return "unsent"
+	case r.Failed && r.Code == 0:
+		return "failed"
 	case r.Failed:
 		return fmt.Sprintf("status %d", r.Code)
 	}
