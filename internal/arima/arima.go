@@ -107,8 +107,9 @@ func (m *Model) expect(past *recent) float64 {
 	return m.Constant + dot(m.AR[:], past.values[:]) + dot(m.MA[:], past.errors[:])
 }
 
-// invertible reports whether old errors fade, without which they cannot be told from the series.
-func (m *Model) invertible() bool { return rootsWithin(0.99, [maxP]float64{-m.MA[0], -m.MA[1]}) }
+// invertible reports whether old errors fade. The bound is well below 1, near which conditional least
+// squares finds fits that owe more to the errors taken as zero than to the series.
+func (m *Model) invertible() bool { return rootsWithin(0.9, [maxP]float64{-m.MA[0], -m.MA[1]}) }
 
 // explodes reports whether the model's swings grow. It allows a cycle that never fades, as a schedule's is.
 func (m *Model) explodes() bool { return !rootsWithin(1.05, m.AR) }

@@ -5,8 +5,8 @@ import "math"
 // kpssCritical is the KPSS statistic's 5% point, for a series that is stationary about a level.
 const kpssCritical = 0.463
 
-// isLevel reports whether the KPSS test finds no need to difference a series.
-func isLevel(series []float64) bool { return kpss(series) <= kpssCritical }
+// isLevel reports whether the KPSS test finds no need to difference a series. Any two values would fail it.
+func isLevel(series []float64) bool { return len(series) <= 2 || kpss(series) <= kpssCritical }
 
 // kpss is the statistic of Kwiatkowski, Phillips, Schmidt and Shin, with their shorter choice of lags.
 func kpss(series []float64) float64 {
