@@ -4,7 +4,9 @@ package catalog
 import (
 	"github.com/thaw/thaw/agentd/policy"
 	"github.com/thaw/thaw/agentd/policy/histogram"
+	"github.com/thaw/thaw/agentd/policy/hpa"
 	"github.com/thaw/thaw/agentd/policy/keepalive"
+	"github.com/thaw/thaw/agentd/policy/knative"
 	"github.com/thaw/thaw/agentd/policy/openfaasce"
 	"github.com/thaw/thaw/agentd/policy/openfaasrps"
 	"github.com/thaw/thaw/agentd/policy/passive"
@@ -14,6 +16,7 @@ import (
 // With returns the built-in policies followed by the extra ones.
 func With(extra ...policy.Kind) []policy.Kind {
 	return append([]policy.Kind{
-		openfaasrps.Kind, openfaasce.Kind, passive.Kind, keepalive.Kind, histogram.Kind, thaw.Kind,
+		openfaasrps.Kind, openfaasce.Kind, passive.Kind, keepalive.Kind, histogram.Kind,
+		knative.Kind, hpa.Kind, thaw.Kind,
 	}, extra...)
 }
