@@ -10,13 +10,14 @@ import (
 
 // Kubernetes' defaults and limits.
 const (
-	syncEvery policy.Seconds = 15
-	// metricsWindow is the resolution that metrics-server is installed with.
-	metricsWindow policy.Seconds = 15
-	tolerance                    = 0.1
+	tolerance = 0.1
 	// One sync may add upPods, or multiply by upFactor if that adds more.
 	upPods, upFactor  = 4, 2
 	longestDownWindow = time.Hour
+
+	syncEvery policy.Seconds = 15
+	// metricsWindow is the resolution that metrics-server is installed with.
+	metricsWindow policy.Seconds = 15
 )
 
 // highestTarget allows for a limit well above the request, and still catches a percentage given as a share.

@@ -16,9 +16,10 @@ type demand struct {
 	waking bool
 	// lastAt is the last tick with any demand.
 	lastAt policy.Time
-	// service is how long a request takes, and queued the work that would be waiting had none been refused.
-	// Both are in seconds.
-	service, queued float64
+	// service is how long a request takes, in seconds.
+	service float64
+	// queued is how many requests would be waiting had none been refused.
+	queued float64
 }
 
 // during is the mean over the observation's span.
@@ -54,10 +55,9 @@ func (d *demand) withRefused(seen *policy.Observation, afterPause bool) float64 
 	if seen.Refused == 0 {
 		return seen.Concurrency
 	}
-	span := float64(seen.Span)
-	work := d.queued + seen.Concurrency*span + float64(seen.Refused)*d.service
+	span, queuedBefore := float64(seen.Span), d.queued
+	work := seen.Concurrency*span + (d.queued+float64(seen.Refused))*d.service
 	done := min(work, d.limit*float64(seen.Ready)*span)
-	waitingWork := (d.queued + work - done) / 2
-	d.queued = work - done
-	return done/span + waitingWork/d.service
+	d.queued = (work - done) / d.service
+	return done/span + (queuedBefore+d.queued)/2
 }

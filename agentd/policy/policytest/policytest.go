@@ -1,9 +1,10 @@
-// Package policytest drives a policy second by second, with replicas that start at once and requests
-// that take 10 ms.
+// Package policytest drives a policy second by second. Unless told otherwise, replicas start at once and
+// requests take 10 ms.
 package policytest
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/thaw/thaw/agentd/control"
@@ -18,11 +19,21 @@ const Start policy.Time = 1_700_002_800
 type Traffic struct {
 	Labels map[string]string
 	Calls  func(second int) int
+	Platform
 }
 
 // Step is a change to a function's replicas.
 type Step struct {
 	Second, Replicas int
+}
+
+// Steps builds a list from pairs of a second and a count of replicas.
+func Steps(pairs ...int) []Step {
+	var steps []Step
+	for pair := range slices.Chunk(pairs, 2) {
+		steps = append(steps, Step{Second: pair[0], Replicas: pair[1]})
+	}
+	return steps
 }
 
 // Outcome is what happened to one function.
@@ -33,6 +44,8 @@ type Outcome struct {
 	ColdAt []int
 	// Replicas is the count after each second.
 	Replicas []int
+	// Reasons explain the Steps.
+	Reasons []string
 }
 
 // Between is traffic at a rate over the seconds after from, up to and including to.
@@ -45,39 +58,65 @@ func Between(from, to, rate int) Traffic {
 	}}
 }
 
-// Play runs the SPEC of a kind for some seconds, on one function for each traffic.
-func Play(t testing.TB, kind policy.Kind, spec string, seconds int, traffic ...Traffic) []Outcome {
+// On is the same traffic on another platform.
+func (t Traffic) On(platform Platform) Traffic {
+	t.Platform = platform
+	return t
+}
+
+// Labelled is the same traffic with scaling labels, given as pairs of a name's last part and a value.
+func (t Traffic) Labelled(pairs ...string) Traffic {
+	t.Labels = map[string]string{}
+	for pair := range slices.Chunk(pairs, 2) {
+		t.Labels[openfaas.ScaleLabelPrefix+pair[0]] = pair[1]
+	}
+	return t
+}
+
+// Parse returns a fresh policy for the SPEC of a kind.
+func Parse(t testing.TB, kind policy.Kind, spec string) policy.Policy {
 	t.Helper()
 	parsed, err := policy.ParseSpec(spec, []policy.Kind{kind})
 	if err != nil {
 		t.Fatal(err)
 	}
-	group := control.NewGroup(parsed.New(), 0)
-	controllers, replicas := make([]*control.Controller, len(traffic)), make([]int, len(traffic))
+	return parsed.New()
+}
+
+// Play runs the SPEC of a kind for some seconds, on one function for each traffic.
+func Play(t testing.TB, kind policy.Kind, spec string, seconds int, traffic ...Traffic) []Outcome {
+	t.Helper()
+	lag := 0
+	for _, one := range traffic {
+		lag = max(lag, one.Lag)
+	}
+	group := control.NewGroup(Parse(t, kind, spec), policy.Seconds(lag))
+	controllers, functions := make([]*control.Controller, len(traffic)), make([]*function, len(traffic))
 	for i := range traffic {
-		function, err := control.Describe(fmt.Sprint(i), openfaas.Settings{Labels: traffic[i].Labels}, control.DefaultSlots)
+		described, err := traffic[i].describe(fmt.Sprint(i))
 		if err != nil {
 			t.Fatal(err)
 		}
-		controllers[i], replicas[i] = group.Controller(function), function.Scaling.Min
+		controllers[i], functions[i] = group.Controller(described), newFunction(described, traffic[i].Platform)
 	}
 
 	outcomes := make([]Outcome, len(traffic))
 	for second := range seconds {
-		now := Start + policy.Time(second)
-		group.Merge(now)
+		group.Merge(Start + policy.Time(second))
 		for i, controller := range controllers {
-			outcome, calls := &outcomes[i], int64(traffic[i].Calls(second))
-			if calls > 0 && replicas[i] == 0 {
-				replicas[i], outcome.ColdAt = controller.Function().Scaling.Min, append(outcome.ColdAt, second)
+			outcome, function := &outcomes[i], functions[i]
+			if function.serve(second, traffic[i].Calls(second)) {
+				outcome.ColdAt = append(outcome.ColdAt, second)
 			}
-			load := policy.Load{Started: calls, Finished: calls, Busy: 0.01 * float64(calls)}
-			wanted := controller.Step(policy.Reading{Now: now, Span: 1, Load: load, Desired: replicas[i], Ready: replicas[i]})
-			if wanted != replicas[i] {
-				controller.Scaled(wanted)
-				replicas[i], outcome.Steps = wanted, append(outcome.Steps, Step{second, wanted})
+			if reading, readable := function.read(second); readable {
+				if wanted := controller.Step(reading); wanted != reading.Desired {
+					controller.Scaled(wanted)
+					function.scale(second, wanted)
+					outcome.Steps = append(outcome.Steps, Step{second, wanted})
+					outcome.Reasons = append(outcome.Reasons, controller.Reason())
+				}
 			}
-			outcome.Replicas = append(outcome.Replicas, replicas[i])
+			outcome.Replicas = append(outcome.Replicas, len(function.readyAt))
 		}
 	}
 	return outcomes
