@@ -28,6 +28,10 @@ type Trace struct {
 	Functions []*Function
 	// Notes are sentences about what was missing, left out or assumed.
 	Notes []string
+
+	store *store
+	// origin is the beginning on the source's clock.
+	origin time.Duration
 }
 
 // Function is one function's calls, and what the trace knows of it.
@@ -39,12 +43,15 @@ type Function struct {
 	Profile timing.Profile
 	// Limits are zero where unknown.
 	Limits openfaas.Limits
+
+	trace  *Trace
+	series series
 }
 
 // Stats describe the calls in a period.
 type Stats struct {
 	Requests int64
-	// BusiestMinute is the most calls in any minute of the clock.
+	// BusiestMinute is the most calls in any minute of the clock. A longer step's calls are shared evenly among its minutes.
 	BusiestMinute int64
 	// MeanExec and LongestExec are of the calls that have an Exec of their own, and zero if none has.
 	MeanExec, LongestExec time.Duration
@@ -60,3 +67,9 @@ type Selection struct {
 	// FirstDay and LastDay count periods of 24 hours from 1, at the trace's beginning, and are included.
 	FirstDay, LastDay int
 }
+
+// Err is the first failure, if any, to read calls back. A cursor that meets one ends early.
+func (t *Trace) Err() error { return t.store.failure() }
+
+// Close releases what the trace holds.
+func (t *Trace) Close() error { return t.store.close() }

@@ -1,0 +1,210 @@
+package trace
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/thaw/thaw/internal/table"
+)
+
+const noDay = -1
+
+// file is one table of a trace.
+type file struct {
+	path string
+	// inside is the path from the folder that was named, or the file's name.
+	inside string
+	kind   *kind
+	// day is the number, or the date in days, that the file is named for.
+	day int
+}
+
+type files []*file
+
+func (all files) where(keep func(*file) bool) files {
+	return slices.DeleteFunc(slices.Clone(all), func(f *file) bool { return !keep(f) })
+}
+
+func (all files) of(k *kind) files { return all.where(func(f *file) bool { return f.kind == k }) }
+
+// each opens one file after another for a function that reads its rows, and fails them if they are wrong.
+func (b *builder) each(all files, read func(*file, *table.Reader)) error {
+	for _, f := range all {
+		rows, err := table.Open(b.ctx, f.path, f.kind.recognises)
+		if err != nil {
+			return err
+		}
+		read(f, rows)
+		rows.Close()
+		if err := cmp.Or(b.problem(), rows.Err()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var (
+	tableName   = regexp.MustCompile(`(?i)\.(csv|tsv|psv)(\.gz)?$`)
+	textName    = regexp.MustCompile(`(?i)(\.(txt|log|tab|dat|gz)|^[^.]+)$`)
+	ignoredName = regexp.MustCompile(`(?i)^(\.|__MACOSX$|~\$|(readme|licen[cs]e)\b)`)
+
+	// advice is for files that hold a table in a form that is not read.
+	advice = []struct {
+		name *regexp.Regexp
+		text string
+	}{
+		{regexp.MustCompile(`(?i)\.(tar(\.\w+)?|t[gx]z)$`), "is an archive: unpack it with tar -xf, and name the folder"},
+		{regexp.MustCompile(`(?i)\.rar$`), "is an archive: unpack it with unrar x or bsdtar -xf, and name the file inside"},
+		{regexp.MustCompile(`(?i)\.(zip|7z)$`), "is an archive: unpack it with unzip or 7z x, and name the folder"},
+		{regexp.MustCompile(`(?i)\.(xz|bz2|zst)$`), "is compressed, but not with gzip: unpack it first"},
+		{regexp.MustCompile(`(?i)\.(xls[xmb]?|ods|numbers)$`), "is a workbook: save the sheet as CSV"},
+		{regexp.MustCompile(`(?i)\.(parquet|jsonl?|ndjson)$`), "is not delimited text: export it as CSV, with the columns timestamp, function and duration"},
+	}
+)
+
+func unreadable(path string) error {
+	for _, form := range advice {
+		if form.name.MatchString(path) {
+			return fmt.Errorf("%s %s", path, form.text)
+		}
+	}
+	return nil
+}
+
+// list finds the tables at a path. There is at least one.
+func (b *builder) list(path string) (files, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if !info.IsDir() {
+		if err := unreadable(path); err != nil {
+			return nil, err
+		}
+		f, err := b.identify(path, filepath.Base(path))
+		return files{f}, err
+	}
+	folder := lister{builder: b, root: path}
+	for _, inside := range append([]string{"."}, metricsBeside(path)...) {
+		if err := folder.walk(inside, 0); err != nil {
+			return nil, err
+		}
+	}
+	if len(folder.found) == 0 {
+		return nil, cmp.Or(folder.unread, fmt.Errorf("%s holds no trace: want CSV files, plain or gzip", path))
+	}
+	if len(folder.skipped) > 0 {
+		b.note("Left out for having no known header: %s, such as %s.", plural(len(folder.skipped), "file"), table.Quote(folder.skipped[0]))
+	}
+	return folder.found, cmp.Or(checkCopies(folder.found), checkRegions(folder.found))
+}
+
+func (b *builder) identify(path, inside string) (*file, error) {
+	rows, err := table.Open(b.ctx, path, func(header table.Header) bool { return kindOf(header) != nil })
+	if errors.As(err, new(*table.NoHeaderError)) {
+		return nil, fmt.Errorf("%w; want a header such as timestamp,function,duration, or that of an Azure or Huawei trace", err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	return &file{path: path, inside: inside, kind: kindOf(rows.Header), day: dayIn(inside)}, nil
+}
+
+type lister struct {
+	builder *builder
+	root    string
+	visited int
+	found   files
+	skipped []string
+	// unread is why the first file that might have been the trace is not.
+	unread error
+}
+
+func (l *lister) walk(folder string, depth int) error {
+	if depth > deepestFolder {
+		return fmt.Errorf("%s has folders over %d deep: name the one that holds the trace", l.root, deepestFolder)
+	}
+	entries, err := os.ReadDir(filepath.Join(l.root, folder))
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if l.visited++; l.visited > mostFiles {
+			return fmt.Errorf("%s holds over %d files: name the folder that holds the trace", l.root, mostFiles)
+		}
+		if ignoredName.MatchString(entry.Name()) {
+			continue
+		}
+		inside := filepath.Join(folder, entry.Name())
+		info, err := os.Stat(filepath.Join(l.root, inside))
+		if err == nil && info.IsDir() {
+			err = l.walk(inside, depth+1)
+		} else if err == nil {
+			err = l.consider(inside)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// consider lets text that is no trace lie in the folder, but not a CSV file, which may be a damaged day.
+func (l *lister) consider(inside string) error {
+	path, name := filepath.Join(l.root, inside), filepath.Base(inside)
+	if err := unreadable(path); err != nil || !tableName.MatchString(name) && !textName.MatchString(name) {
+		l.unread = cmp.Or(l.unread, err)
+		return nil
+	}
+	f, err := l.builder.identify(path, inside)
+	switch {
+	case err == nil:
+		l.found = append(l.found, f)
+	case errors.As(err, new(*table.NoHeaderError)) && !tableName.MatchString(name):
+		l.skipped, l.unread = append(l.skipped, inside), cmp.Or(l.unread, err)
+	default:
+		return err
+	}
+	return nil
+}
+
+func checkCopies(all files) error {
+	paths := map[string]bool{}
+	for _, f := range all {
+		paths[f.path] = true
+	}
+	for _, f := range all {
+		if paths[f.path+".gz"] {
+			return fmt.Errorf("%s is there both plain and as .gz, which would count its calls twice: keep one", f.path)
+		}
+	}
+	return nil
+}
+
+var (
+	namedDate = regexp.MustCompile(`(?:^|\D)(20\d\d)[-_./]?(\d\d)[-_./]?(\d\d)(?:\D|$)`)
+	namedDay  = regexp.MustCompile(`(?i)^(?:.*[^a-z0-9])?d(?:ay)?[-_ =]?(\d{1,3})(?:[^a-z0-9]|$)`)
+)
+
+// dayIn reads names such as x.d01.csv, day_000.csv, day3/x.csv and 2026-12-01.csv.
+func dayIn(path string) int {
+	if parts := namedDay.FindStringSubmatch(path); parts != nil {
+		number, _ := strconv.Atoi(parts[1])
+		return number
+	}
+	if parts := namedDate.FindStringSubmatch(path); parts != nil {
+		if named, err := time.Parse("20060102", strings.Join(parts[1:], "")); err == nil {
+			return int(named.Unix() / int64(day/time.Second))
+		}
+	}
+	return noDay
+}

@@ -1,0 +1,201 @@
+package trace
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/thaw/thaw/internal/durations"
+	"github.com/thaw/thaw/internal/table"
+)
+
+const (
+	plainLayout  = "plain CSV"
+	countsLayout = "counts"
+)
+
+// plainReader reads a user's own table: a row a call, or a row for a function's calls in a step.
+type plainReader struct {
+	*builder
+	files files
+	times timestamps
+	// declared is the first file that began with a heading, and bare the first that did not.
+	declared, bare *file
+	// unitless is set if any time's header names no unit, and fine if any time is not on a whole minute.
+	unitless, fine bool
+	calls, untimed int
+	ignored        []string
+}
+
+func newPlainReader(b *builder, all files) *plainReader {
+	p := &plainReader{builder: b, files: all}
+	p.times.search = p.searchOrder
+	b.trace.Layout = plainLayout
+	if all[0].kind == plainCounts {
+		b.trace.Layout = countsLayout
+		b.countIn(time.Second)
+	}
+	return p
+}
+
+func readPlain(b *builder, all files) error {
+	if err := b.selectDays(func(scout *builder) error { return scout.each(all, newPlainReader(scout, all).read) }); err != nil {
+		return err
+	}
+	p := newPlainReader(b, all)
+	if err := b.each(all, p.read); err != nil {
+		return err
+	}
+	if err := cmp.Or(p.checkSerialDates(), p.settleStep()); err != nil {
+		return err
+	}
+	switch {
+	case len(p.ignored) > 0:
+		b.note("No column is named as a duration. Not read: %s.", table.Quote(strings.Join(p.ignored, ", ")))
+	case p.untimed > 0 && p.untimed < p.calls:
+		b.note("There is no duration in %d of %s.", p.untimed, plural(p.calls, "row"))
+	}
+	if !p.fine && !b.store.counted && p.calls > 1 {
+		b.note("Every time is on a whole minute, so a minute's calls arrive together. With a count column they would be spread over it.")
+	}
+	return b.choose()
+}
+
+func (p *plainReader) read(f *file, rows *table.Reader) {
+	columns := p.columnsOf(rows)
+	heading := p.readHeading(f, rows)
+	var seen *stretch
+	for rows.Next() {
+		e := entry{at: p.times.read(rows, columns), count: 1}
+		p.dated = p.dated || p.times.dated
+		ran, timed := duration(rows, columns.duration, columns.durationUnit)
+		if e.exec = execOf(ran, timed); columns.ends {
+			e.at -= ran
+		}
+		if columns.count >= 0 {
+			e.at, e.count = floor(e.at, time.Second), rows.Count(columns.count, mostCount)
+			if len(rows.Cell(columns.count)) == 0 {
+				rows.Whole()
+			}
+		}
+		if rows.Err() != nil {
+			return
+		}
+		name := rows.Cell(columns.function)
+		if heading == nil {
+			seen = p.see(seen, f, rows, e.at)
+		} else {
+			heading.check(rows, columns.time, e.at)
+			name = bytes.TrimPrefix(name, []byte("'"))
+		}
+		p.fine = p.fine || e.at%time.Minute != 0
+		if c := p.find(rows, name); c != nil && e.count > 0 && p.window.holds(e.at) {
+			if p.calls++; !timed {
+				p.untimed++
+			}
+			p.add(c, e)
+		}
+	}
+}
+
+func (p *plainReader) columnsOf(rows *table.Reader) plainColumns {
+	columns := plainColumnsOf(rows.Header)
+	p.unitless = p.unitless || columns.timeUnit == 0
+	var ignored []string
+	for column, key := range rows.Header.Keys {
+		if slices.Contains(columns.used(), column) {
+			rows.Column(key)
+		} else if key != "" && columns.duration < 0 {
+			ignored = append(ignored, rows.Header.Names[column])
+		}
+	}
+	if p.ignored == nil {
+		p.ignored = ignored
+	}
+	return columns
+}
+
+// readHeading is nil for a file that has none.
+func (p *plainReader) readHeading(f *file, rows *table.Reader) *heading {
+	h, err := parseHeading(rows.Titles)
+	switch {
+	case err != nil:
+		rows.Fail("above the header, %w", err)
+		return nil
+	case h == nil:
+		p.bare = cmp.Or(p.bare, f)
+		return nil
+	case f.kind != plainCounts:
+		rows.Fail("the first line gives a step, but no column is named count")
+	case p.declared != nil && h.step != p.trace.Step:
+		rows.Fail("the step is %s, but %s in %s: a trace has one step", durations.Format(h.step), durations.Format(p.trace.Step), p.declared.path)
+	case p.declared != nil && (h.from-p.coverage.stretches[0].first)%h.step != 0:
+		rows.Fail("the steps do not line up with those of %s", p.declared.path)
+	}
+	p.declared, p.trace.Step, p.dated = cmp.Or(p.declared, f), h.step, true
+	p.cover(f, h.from, h.from+floor(h.until-1-h.from, h.step))
+	for _, note := range h.notes {
+		if !slices.Contains(p.trace.Notes, note) {
+			p.note("%s", note)
+		}
+	}
+	return h
+}
+
+// settleStep takes the step of counts from their timestamps, unless a heading gave it.
+func (p *plainReader) settleStep() error {
+	switch {
+	case !p.store.counted || p.bare == nil:
+		return nil
+	case p.declared != nil:
+		return fmt.Errorf("%s begins with a line that gives its step, and %s does not: give it one", p.declared.path, p.bare.path)
+	case p.spacing == 0:
+		p.trace.Step = time.Minute
+		p.note("The counts all have one timestamp, so their step is assumed to be 1m.")
+	case p.spacing > longestStep:
+		return fmt.Errorf("%s: the timestamps are %s apart, too far to be the step: give it in a first line such as %q",
+			p.bare.path, durations.Format(p.spacing), exampleHeading)
+	default:
+		p.trace.Step = p.spacing
+		p.note("The step of %s is taken from the timestamps, since no first line gives it.", durations.Format(p.spacing))
+	}
+	return nil
+}
+
+// searchOrder finds the first date that can be read in only one way.
+func (p *plainReader) searchOrder() order {
+	found := unambiguous
+	err := p.each(p.files, func(_ *file, rows *table.Reader) {
+		columns := plainColumnsOf(rows.Header)
+		for found == unambiguous && rows.Next() {
+			text := columns.timeText(rows)
+			if isNumeric(text) {
+				continue
+			}
+			parsed, order, ok := p.times.calendar.parse(string(text))
+			if !ok {
+				rows.Reject(columns.time, notATime)
+			} else if parsed.Day() > 12 {
+				found = order
+			}
+		}
+	})
+	p.err = cmp.Or(p.err, err)
+	return found
+}
+
+// checkSerialDates refuses the days since 1900 that a spreadsheet keeps for dates from 2009 to 2050, which would pass for seconds.
+func (p *plainReader) checkSerialDates() error {
+	if p.dated || !p.unitless || len(p.coverage.stretches) == 0 {
+		return nil
+	}
+	earliest, latest := p.coverage.bounds()
+	if earliest.first < 40_000*time.Second || latest.last > 55_000*time.Second || latest.last-earliest.first > 366*time.Second {
+		return nil
+	}
+	return fmt.Errorf("%s: %.0f could be seconds or a spreadsheet's number for a date: format the column as dates, or name it timestamp_seconds",
+		earliest.place(earliest.firstLine), earliest.first.Truncate(time.Second).Seconds())
+}

@@ -1,0 +1,100 @@
+package trace
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/thaw/thaw/internal/table"
+)
+
+// The keys that a plain trace's columns answer to, the likeliest first.
+var (
+	startKeys = strings.Fields(`starttimestamp starttime startedat start started arrivaltime arrival arrivedat invokedat timestamp datetime
+		requesttimestamp eventtimestamp eventtime invocationtime timegenerated timelocal timeiso8601 time ts createdat
+		unixtimestamp unixtime epochtime epoch unix date when offset t`)
+	endKeys      = strings.Fields("endtimestamp endtime endedat finishedat completedat end")
+	functionKeys = strings.Fields(`function functionname func funcname fn fnname faasname faasfunction functionid lambda lambdaname
+		service servicename operationname operation name handler app application endpoint`)
+	durationKeys = strings.Fields(`duration executionduration executiontime exectime exec functionduration requestduration meanduration
+		averageduration avgduration dur elapsed elapsedtime timetaken took latency responsetime requesttime`)
+	countKeys = strings.Fields("count requests calls invocations requestcount callcount invocationcount")
+)
+
+// plainColumns has -1 for a column that is not there.
+type plainColumns struct {
+	time, function, duration, count int
+	// date is a column that holds the time's date apart from it.
+	date int
+	// ends is set if the time is when the call ended.
+	ends bool
+	// timeUnit is zero unless the header names one.
+	timeUnit, durationUnit time.Duration
+}
+
+func plainColumnsOf(header table.Header) plainColumns {
+	c := plainColumns{function: header.Column(functionKeys...), count: header.Column(countKeys...), date: -1}
+	if c.function < 0 {
+		return c
+	}
+	if c.duration, c.durationUnit = columnWithUnit(header, durationKeys); c.duration < 0 {
+		// Without a unit, "runtime" is a language.
+		if column, unit := columnWithUnit(header, []string{"runtime"}); unit != 0 {
+			c.duration, c.durationUnit = column, unit
+		}
+	}
+	if c.durationUnit == 0 {
+		c.durationUnit = time.Second
+	}
+	if c.time, c.timeUnit = columnWithUnit(header, startKeys); c.time < 0 && c.duration >= 0 && c.count < 0 {
+		c.time, c.timeUnit = columnWithUnit(header, endKeys)
+		c.ends = true
+	}
+	if date := header.Column("date", "startdate", "day"); date != c.time {
+		c.date = date
+	}
+	return c
+}
+
+// columnWithUnit finds a key that may be followed by a unit, as in duration_ms and "Duration in seconds", or by UTC.
+func columnWithUnit(header table.Header, keys []string) (int, time.Duration) {
+	for _, key := range keys {
+		for column, has := range header.Keys {
+			rest, ok := strings.CutPrefix(has, key)
+			if !ok {
+				continue
+			}
+			for _, filler := range []string{"utc", "iso", "unix", "epoch", "in"} {
+				rest = strings.TrimPrefix(rest, filler)
+			}
+			// The s of a plural is no unit, and neither is that of "ts".
+			if rest == "s" && strings.EqualFold(header.Names[column], has) {
+				rest = ""
+			}
+			if unit := units[rest]; unit != 0 || rest == "" {
+				return column, unit
+			}
+		}
+	}
+	return -1, 0
+}
+
+func isPlain(header table.Header) bool {
+	columns := plainColumnsOf(header)
+	return columns.function >= 0 && columns.time >= 0
+}
+
+func isPlainCounts(header table.Header) bool {
+	return isPlain(header) && header.Column(countKeys...) >= 0
+}
+
+func (c plainColumns) used() []int { return []int{c.time, c.function, c.duration, c.count, c.date} }
+
+// timeText joins a time of day to its date.
+func (c plainColumns) timeText(rows *table.Reader) []byte {
+	text := rows.Cell(c.time)
+	if c.date >= 0 && slices.Contains(text[:min(len(text), len("09:"))], ':') {
+		return slices.Concat(rows.Cell(c.date), []byte(" "), text)
+	}
+	return text
+}

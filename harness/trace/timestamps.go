@@ -1,0 +1,205 @@
+package trace
+
+import (
+	"bytes"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/thaw/thaw/internal/table"
+)
+
+// order is which comes first in a date such as 01/02/2024.
+type order int
+
+const (
+	unambiguous order = iota
+	dayFirst
+	monthFirst
+)
+
+type spelling struct {
+	layout string
+	order  order
+}
+
+// spellings are for text in upper case with single spaces, no commas but a decimal one, and no weekday.
+var spellings = sync.OnceValue(func() []spelling {
+	dates := map[order][]string{
+		unambiguous: {
+			"2006-1-2", "2006/1/2", "2006.1.2", "2.1.2006", "2.1.06", "2. 1. 2006", "2 Jan 2006", "2 January 2006", "2-Jan-2006", "2-Jan-06",
+			"2/Jan/2006", "Jan 2 2006", "January 2 2006", "2006-Jan-2",
+		},
+		dayFirst:   {"2/1/2006", "2/1/06", "2-1-2006"},
+		monthFirst: {"1/2/2006", "1/2/06", "1-2-2006"},
+	}
+	var all []spelling
+	for _, zone := range []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " Z07", " UTC", " GMT", " -0700 MST", " GMT-0700", " UTC-07:00"} {
+		for _, layout := range []string{"20060102T150405", "Jan 2 15:04:05 2006"} {
+			all = append(all, spelling{layout: layout + zone})
+		}
+		all = append(all, spelling{layout: "Jan 2 15:04:05" + zone + " 2006"})
+		for _, clock := range []string{" 15:04:05", "T15:04:05", ":15:04:05", " 15:04", "T15:04", " 3:04:05 PM", " 3:04 PM", " 3:04:05PM", " 3:04PM", ""} {
+			for order := range monthFirst + 1 {
+				for _, date := range dates[order] {
+					all = append(all, spelling{date + clock + zone, order})
+				}
+			}
+		}
+	}
+	return all
+})
+
+// calendar reads dates. A file keeps to a few spellings, so those that have worked are tried first.
+type calendar struct {
+	used []spelling
+}
+
+func (c *calendar) parse(text string) (time.Time, order, bool) {
+	if parsed, err := time.Parse(time.RFC3339, text); err == nil {
+		return parsed, unambiguous, true
+	}
+	text = tidyDate(text)
+	for pass, list := range [...][]spelling{c.used, spellings()} {
+		for i, s := range list {
+			parsed, err := time.ParseInLocation(s.layout, text, time.UTC)
+			if err != nil {
+				continue
+			}
+			if pass == 0 {
+				list[0], list[i] = s, list[0]
+			} else {
+				c.used = append(c.used, s)
+			}
+			if parsed.Day() == int(parsed.Month()) {
+				return parsed, unambiguous, true
+			}
+			return parsed, s.order, true
+		}
+	}
+	return time.Time{}, unambiguous, false
+}
+
+var weekdays = strings.Fields("MON TUE WED THU FRI SAT SUN MONDAY TUESDAY WEDNESDAY THURSDAY FRIDAY SATURDAY SUNDAY")
+
+func tidyDate(text string) string {
+	words := strings.Fields(strings.ToUpper(strings.Trim(text, "[]")))
+	for i, word := range words {
+		words[i] = strings.TrimSuffix(word, ",")
+	}
+	if len(words) > 0 && slices.Contains(weekdays, words[0]) {
+		words = words[1:]
+	}
+	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "@" || word == "AT" }), " ")
+}
+
+// timestamps reads the times of a plain trace's rows.
+type timestamps struct {
+	calendar calendar
+	// order is unambiguous until a row settles it. search looks through every row for one that does.
+	order  order
+	search func() order
+	// dated is set by a date, or a number that counts from 1970.
+	dated bool
+}
+
+const notATime = "is not a time: want a date and time such as 2026-12-01T09:30:00Z, with any zone as an offset, or a number of seconds"
+
+// earliestEpoch, in 1973, parts seconds since 1970 from seconds since a trace's start.
+const earliestEpoch = 1e8
+
+func (t *timestamps) read(rows *table.Reader, columns plainColumns) time.Duration {
+	text := columns.timeText(rows)
+	if isNumeric(text) && !isCompactDate(text) {
+		return t.readNumber(rows, columns)
+	}
+	if isCompactDate(text) {
+		text = slices.Concat(text[:8], []byte("T"), text[8:])
+	}
+	parsed, order, ok := t.calendar.parse(string(text))
+	if !ok {
+		rows.Reject(columns.time, notATime)
+		return 0
+	}
+	if order != unambiguous {
+		parsed = t.reorder(rows, columns.time, parsed, order)
+	}
+	if parsed.Before(date(-day)) || parsed.After(date(latestTime)) {
+		rows.Reject(columns.time, "is not from 1970 to 2200")
+		return 0
+	}
+	t.dated = true
+	return time.Duration(parsed.UnixNano())
+}
+
+// reorder makes a date that was read in one order follow that of the whole trace.
+func (t *timestamps) reorder(rows *table.Reader, column int, parsed time.Time, read order) time.Time {
+	certain := parsed.Day() > 12
+	if t.order == unambiguous {
+		if t.order = read; !certain {
+			t.order = t.search()
+		}
+	}
+	switch {
+	case t.order == unambiguous:
+		rows.Reject(column, "could have the day or the month first, and no row settles which: write dates as 2026-12-01")
+	case t.order != read && certain:
+		rows.Reject(column, "has the day and the month in the other order than another row: write dates as 2026-12-01")
+	case t.order != read:
+		hour, minute, second := parsed.Clock()
+		return time.Date(parsed.Year(), time.Month(parsed.Day()), int(parsed.Month()), hour, minute, second, parsed.Nanosecond(), parsed.Location())
+	}
+	return parsed
+}
+
+func (t *timestamps) readNumber(rows *table.Reader, columns plainColumns) time.Duration {
+	cell := rows.Cell(columns.time)
+	value, _ := rows.Number(columns.time)
+	unit := columns.timeUnit
+	if unit == 0 {
+		for unit = time.Second; unit > 1 && value*unit.Seconds() >= 1000*earliestEpoch; {
+			unit /= 1000
+		}
+	}
+	since := value * unit.Seconds()
+	if since < -earliestEpoch || since > latestTime.Seconds() {
+		rows.Reject(columns.time, "is not a time from 1970 to 2200, nor seconds from a start")
+		return 0
+	}
+	if since < earliestEpoch {
+		return scaled(value, unit)
+	}
+	t.dated = true
+	if whole, err := strconv.ParseInt(string(cell), 10, 64); err == nil {
+		return time.Duration(whole) * unit
+	}
+	if exponent := bytes.IndexAny(cell, "eE"); exponent >= 0 && exponent <= len("1.23456") {
+		rows.Reject(columns.time, "has lost its last digits, as it does in a spreadsheet: export it again, with the column as text or as a whole number")
+	}
+	// A float holds a time since 1970 to a quarter of a microsecond.
+	return time.Duration(math.Round(value*(float64(unit)/1000))) * time.Microsecond
+}
+
+// isNumeric tells a number from a date, whose parts are joined by other marks, or by two points and then a colon.
+func isNumeric(text []byte) bool {
+	for i, b := range text {
+		switch {
+		case b == '-' || b == '+':
+			if i > 0 && text[i-1]|0x20 != 'e' {
+				return false
+			}
+		case b == ':' || b == '/' || b > '9' && b < 0x80 && b|0x20 != 'e':
+			return false
+		}
+	}
+	points := bytes.Count(text, []byte("."))
+	return len(text) > 0 && (points != 2 || len(text)-bytes.LastIndexByte(text, '.') == len(".000") || bytes.Contains(text, []byte(",")))
+}
+
+// isCompactDate is true of 20261201093000, which as milliseconds would be centuries away.
+func isCompactDate(text []byte) bool {
+	return len(text) == 14 && text[0] == '2' && text[1] == '0' && len(bytes.Trim(text, "0123456789")) == 0
+}

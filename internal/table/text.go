@@ -1,0 +1,64 @@
+package table
+
+import (
+	"bufio"
+	"compress/gzip"
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	bufferSize = 64 << 10
+	// Past freelyUnpacked bytes, gzip may give only mostExpansion bytes for each of its own. Real tables give up to about 100.
+	freelyUnpacked = 256 << 20
+	mostExpansion  = 200
+)
+
+// openText gives a file's text as UTF-8.
+func openText(ctx context.Context, path string) (*bufio.Reader, io.Closer, error) {
+	// Opening a pipe could wait for ever, and a table may be read twice.
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, nil, fmt.Errorf("%s is not a regular file: save the table in one", path)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	stored := &meter{ctx: ctx, from: file}
+	buffered := bufio.NewReaderSize(stored, bufferSize)
+	var content io.Reader = buffered
+	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
+		unpacked, err := gzip.NewReader(buffered)
+		if err != nil {
+			file.Close()
+			return nil, nil, fmt.Errorf("%s: cannot be read to its end: %w", path, err)
+		}
+		content = &meter{ctx: ctx, from: unpacked, packed: stored}
+	}
+	return bufio.NewReaderSize(transform.NewReader(content, unicode.BOMOverride(transform.Nop)), bufferSize), file, nil
+}
+
+// meter stops a stream when its context ends, or when it has outgrown the one that it is unpacked from.
+type meter struct {
+	ctx    context.Context
+	from   io.Reader
+	packed *meter
+	bytes  int64
+}
+
+func (m *meter) Read(p []byte) (int, error) {
+	if err := m.ctx.Err(); err != nil {
+		return 0, err
+	}
+	if m.packed != nil && m.bytes > freelyUnpacked && m.bytes > mostExpansion*m.packed.bytes {
+		return 0, fmt.Errorf("it unpacks to over %d MiB and %d times its size; if that is right, unpack it with gunzip first", freelyUnpacked>>20, mostExpansion)
+	}
+	n, err := m.from.Read(p)
+	m.bytes += int64(n)
+	return n, err
+}
