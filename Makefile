@@ -1,11 +1,12 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 RAPID_SEED ?= 1
+SCENARIO ?= trace
 
 build_flags := -trimpath -ldflags '-X github.com/thaw/thaw/internal/cli.version=$(VERSION)'
 commands := ./harness/cmd/thaw ./agentd/cmd/agentd
 
-.PHONY: build install test lint bench deploy eval-sequential eval-parallel
+.PHONY: build install test lint bench deploy eval-sequential eval-parallel eval-trace
 
 build:
 	@echo 'Building bin/thaw and bin/agentd' >&2
@@ -16,6 +17,10 @@ install:
 
 eval-sequential eval-parallel: eval-%: build
 	@bin/thaw eval $* $(ARGS)
+
+# With no TRACE, the synthetic one. The shell reads the path from its environment, so that any name is safe.
+eval-trace: build
+	@bin/thaw eval $(SCENARIO) --trace "$${TRACE:-synthetic}" $(ARGS)
 
 test:
 	@skips=$$(mktemp); trap 'sort "$$skips" | uniq -c; rm "$$skips"' EXIT; \

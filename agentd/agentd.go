@@ -69,7 +69,7 @@ func (f flags) loopConfig(kinds []policy.Kind) (loop.Config, error) {
 	password, badPassword := cli.Password(f.passwordFile)
 	gateway, badGateway := openfaas.NewClient(f.gateway, password)
 	metrics, badMetrics := openfaas.NewMetrics(f.metrics)
-	if err := errors.Join(badSpec, badPassword, badGateway, badMetrics); err != nil {
+	if err := errors.Join(badSpec, spec.CheckRunnable(), badPassword, badGateway, badMetrics); err != nil {
 		return loop.Config{}, err
 	}
 	group := control.NewGroup(spec.New(), policy.SecondsIn(f.metricsLag))

@@ -25,9 +25,20 @@ func evalCommand(kinds []policy.Kind) *cobra.Command {
 			"simulated history, and sends the same load under each. Idle time is skipped.",
 		Example: "  thaw eval sequential --quick\n" +
 			"  thaw eval parallel --policy openfaas-rps:idle=30m --policy thaw\n" +
-			"  thaw eval my-scenario.yaml --stack stack.yml",
+			"  thaw eval my-scenario.yaml --stack stack.yml\n" +
+			"  thaw eval trace --trace week.csv --history 5d --window 2h",
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return wantScenario("")
+			}
+			return nil
+		},
 		RunE: cli.Action(func(command *cobra.Command, args []string) error {
-			plan, badPlan := shared.plan(args[0], kinds)
+			ctx := command.Context()
+			plan, badPlan := shared.plan(ctx, args, experiment.Inputs{Kinds: kinds})
+			if badPlan == nil {
+				defer plan.Close()
+			}
 			password, badPlatform := embedded.check()
 			if err := errors.Join(badPlan, badPlatform); err != nil {
 				return err
@@ -39,7 +50,7 @@ func evalCommand(kinds []policy.Kind) *cobra.Command {
 			if err != nil {
 				return cli.Exit(cli.BadInput, err)
 			}
-			ctx := command.Context()
+			progress.say(evaluation.Announcement())
 			return embedded.withRuntime(ctx, func(runtime runtimes.Runtime) error {
 				progress.announce(runtime.Info())
 				if err := evaluation.Check(ctx, runtime); err != nil {

@@ -1,67 +1,134 @@
 package harness
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/thaw/thaw/agentd/policy"
+	"github.com/thaw/thaw/harness/calibrate"
 	"github.com/thaw/thaw/harness/experiment"
 	"github.com/thaw/thaw/harness/report"
 	"github.com/thaw/thaw/harness/results"
 	"github.com/thaw/thaw/harness/scenario"
 	"github.com/thaw/thaw/harness/stack"
+	"github.com/thaw/thaw/harness/trace"
+	"github.com/thaw/thaw/harness/tracecmd"
 	"github.com/thaw/thaw/internal/cli"
+	"github.com/thaw/thaw/internal/durations"
 )
+
+// tracePolicies are compared on a trace that comes with no scenario.
+var tracePolicies = []string{"openfaas-rps", "openfaas-ce", "keepalive", "histogram", "knative", "hpa", "thaw", "oracle"}
 
 // experimentFlags are those that eval and simulate share.
 type experimentFlags struct {
-	policies    []string
-	stack, out  string
-	quick, json bool
-	seed        uint64
+	policies                     []string
+	stack, out, trace, calibrate string
+	quick, json                  bool
+	seed                         uint64
+	// history is nil unless it was given.
+	history   *time.Duration
+	window    time.Duration
+	selection tracecmd.SelectionFlags
 }
 
 func (f *experimentFlags) register(command *cobra.Command) {
 	builtins := scenario.Builtins()
 	command.Long += "\n\nSCENARIO is a file, or one of: " + strings.Join(builtins, ", ") + "."
-	command.Args = func(_ *cobra.Command, args []string) error {
-		if len(args) != 1 {
-			return fmt.Errorf("want one SCENARIO: a file, or one of %s", strings.Join(builtins, ", "))
-		}
-		return nil
-	}
 	command.ValidArgsFunction = cobra.FixedCompletions(builtins, cobra.ShellCompDirectiveDefault)
 	set := command.Flags()
 	set.StringArrayVar(&f.policies, "policy", nil, "a policy's `SPEC`, in place of the scenario's; repeat it, baseline first")
 	set.StringVarP(&f.stack, "stack", "f", "", "take the functions from this stack `FILE`, not the built-in ten")
-	set.BoolVar(&f.quick, "quick", false, "a smoke run: two runs, a tenth of the invocations")
-	set.Uint64Var(&f.seed, "seed", 1, "the seed of the arrivals")
+	set.StringVar(&f.trace, "trace", "", "take the calls from the trace at this `PATH`, a file or a folder")
+	set.Func("history", "the `TIME` at the beginning that policies learn from, unscored, such as 9d", func(text string) error {
+		history, err := wholeSeconds(text, 0)
+		f.history = &history
+		return err
+	})
+	set.Func("window", "score only this `TIME` of a trace, after the history", func(text string) (err error) {
+		f.window, err = wholeSeconds(text, time.Second)
+		return err
+	})
+	f.selection.Register(set)
+	set.StringVar(&f.calibrate, "calibrate", "", "take simulated start-up and execution times from the live run in `DIR`")
+	set.BoolVar(&f.quick, "quick", false, "a smoke run: two runs and a tenth of the invocations, or a tenth of the time")
+	set.Uint64Var(&f.seed, "seed", 1, "the seed of the arrivals and of all else that is drawn")
 	set.StringVar(&f.out, "out", "", "a new or empty `DIR` for the results (default results/SCENARIO-DATE-TIME)")
 	set.BoolVar(&f.json, "json", false, "print the summary as JSON, and nothing else, on standard output")
 }
 
-func (f *experimentFlags) plan(name string, kinds []policy.Kind) (*experiment.Plan, error) {
-	described, badScenario := scenario.Load(name)
-	functions, badStack := f.loadStack()
-	if err := errors.Join(badScenario, badStack); err != nil {
+func wholeSeconds(text string, least time.Duration) (time.Duration, error) {
+	value, err := durations.Parse(text)
+	if err != nil || value < least || value%time.Second != 0 {
+		return 0, fmt.Errorf("want whole seconds with a unit, from %s, such as 90s, 16h or 9d", least)
+	}
+	return value, nil
+}
+
+func wantScenario(otherwise string) error {
+	return fmt.Errorf("want one SCENARIO%s: a file, or one of %s", otherwise, strings.Join(scenario.Builtins(), ", "))
+}
+
+// plan takes a scenario's name, or none for a trace that is played whole.
+func (f *experimentFlags) plan(ctx context.Context, args []string, inputs experiment.Inputs) (*experiment.Plan, error) {
+	var badScenario, badStack, badRun error
+	inputs.Policies, inputs.Quick, inputs.Seed = f.policies, f.quick, f.seed
+	inputs.Scenario, badScenario = f.loadScenario(args)
+	switch {
+	case f.stack != "":
+		inputs.Stack, badStack = stack.Load(f.stack)
+	case len(args) > 0:
+		inputs.Stack, badStack = stack.Builtin()
+	}
+	if f.calibrate != "" {
+		inputs.Measured, badRun = calibrate.FromRun(f.calibrate)
+	}
+	selection, badSelection := f.selection.Selection(f.seed)
+	if err := errors.Join(badScenario, badStack, badRun, badSelection); err != nil {
 		return nil, cli.Exit(cli.BadInput, err)
 	}
-	plan, err := experiment.NewPlan(experiment.Inputs{
-		Scenario: described, Stack: functions, Policies: f.policies, Kinds: kinds, Quick: f.quick, Seed: f.seed,
-	})
+	if inputs.Scenario.Replay == nil && (f.window > 0 || len(selection.Functions)+selection.Sample+selection.FirstDay > 0) {
+		return nil, cli.Exit(cli.BadInput, errors.New("--window, --functions, --sample and --days choose a part of a trace, so they need --trace"))
+	}
+	inputs.Trace = experiment.TraceSource{
+		Selection: selection, ByName: f.stack != "", Whole: len(args) == 0,
+		Open: func(selection trace.Selection) (*trace.Trace, error) {
+			return tracecmd.Open(ctx, cmp.Or(f.trace, "synthetic"), selection)
+		},
+	}
+	plan, err := experiment.NewPlan(inputs)
+	if err != nil && ctx.Err() != nil {
+		return nil, experiment.ErrInterrupted
+	}
 	return plan, cli.Exit(cli.BadInput, err)
 }
 
-func (f *experimentFlags) loadStack() (*stack.Stack, error) {
-	if f.stack == "" {
-		return stack.Builtin()
+func (f *experimentFlags) loadScenario(args []string) (described *scenario.Scenario, err error) {
+	if len(args) == 0 {
+		described, err = scenario.ForTrace(filepath.Base(f.trace), tracePolicies)
+	} else {
+		described, err = scenario.Load(args[0])
 	}
-	return stack.Load(f.stack)
+	if err != nil {
+		return nil, err
+	}
+	if f.trace != "" {
+		described.UseTrace()
+	}
+	if described.Replay != nil {
+		described.Replay.Window = cmp.Or(f.window, described.Replay.Window)
+	}
+	if f.history != nil {
+		err = described.SetHistory(*f.history)
+	}
+	return described, err
 }
 
 // record runs an experiment into a new folder, and prints what it measured even if it then failed.

@@ -41,14 +41,34 @@ func (p *progress) announce(runtime runtimes.Info) {
 	fmt.Fprintf(p.out, "Preparing the functions for runtime %s\n", describeRuntime(runtime))
 }
 
-func (p *progress) show(at experiment.Progress) {
-	every := logEvery
-	if p.columns > 0 {
-		every = redrawEvery
+func (p *progress) say(lines []string) {
+	for _, line := range lines {
+		fmt.Fprintln(p.out, line)
 	}
+}
+
+func (p *progress) shownLately() bool {
+	if p.columns > 0 {
+		return time.Since(p.shownAt) < redrawEvery
+	}
+	return time.Since(p.shownAt) < logEvery
+}
+
+// showSimulation stays silent for a run that is soon over.
+func (p *progress) showSimulation(number, of int, spec string) {
+	if number == 1 {
+		p.began, p.shownAt = time.Now(), time.Now()
+	} else if !p.shownLately() {
+		p.shownAt = time.Now()
+		left := time.Since(p.began) / time.Duration(number-1) * time.Duration(of-number+1)
+		p.draw(fmt.Sprintf("[%d/%d] simulating %s, about %v left", number, of, spec, left.Round(time.Second)), false)
+	}
+}
+
+func (p *progress) show(at experiment.Progress) {
 	if at.Arm != p.arm {
 		p.arm, p.began = at.Arm, time.Now()
-	} else if !at.Finished && at.Delay == p.delay && time.Since(p.shownAt) < every {
+	} else if !at.Finished && at.Delay == p.delay && p.shownLately() {
 		return
 	}
 	p.shownAt, p.delay = time.Now(), at.Delay
@@ -58,7 +78,11 @@ func (p *progress) show(at experiment.Progress) {
 	}
 	played := fmt.Sprintf("%v of %v played in %v", at.Elapsed.Round(time.Second), at.Length, time.Since(p.began).Round(time.Second))
 	line += ", " + cmp.Or(at.Delay, played)
-	if p.columns > 0 && !at.Finished {
+	p.draw(line, at.Finished)
+}
+
+func (p *progress) draw(line string, lasting bool) {
+	if p.columns > 0 && !lasting {
 		// A line that wrapped could not be redrawn.
 		fmt.Fprintf(p.out, "%s%.*s", clearLine, p.columns-1, line)
 		return

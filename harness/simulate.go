@@ -4,27 +4,53 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/thaw/thaw/agentd/policy"
+	"github.com/thaw/thaw/harness/experiment"
 	"github.com/thaw/thaw/harness/results"
 	"github.com/thaw/thaw/internal/cli"
 )
 
 func simulateCommand(kinds []policy.Kind) *cobra.Command {
-	var shared experimentFlags
+	var (
+		shared    experimentFlags
+		overrides experiment.Overrides
+		simulated experiment.Simulated
+	)
 	command := &cobra.Command{
-		Use:     "simulate SCENARIO",
-		Short:   "Compare policies in the simulator",
-		Long:    "Plays a scenario against simulated replicas. Nothing is deployed.",
-		Example: "  thaw simulate random --policy openfaas-rps --policy thaw:cold-cost=1h",
+		Use:   "simulate (SCENARIO | --trace PATH)",
+		Short: "Compare policies in the simulator",
+		Long: "Plays a scenario or a whole trace against simulated replicas. Nothing is deployed.\n" +
+			"Given both, it simulates the replay that 'thaw eval' would run.",
+		Example: "  thaw simulate --trace synthetic --history 9d --frontier\n" +
+			"  thaw simulate --trace week.csv --history 5d --policy openfaas-rps --policy thaw:cold-cost=1h\n" +
+			"  thaw simulate random --cold-start huawei\n" +
+			"  thaw simulate parallel --calibrate results/parallel-20260101-120000",
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 1 || len(args) == 0 && shared.trace == "" {
+				return wantScenario(", unless there is a --trace")
+			}
+			return nil
+		},
 		RunE: cli.Action(func(command *cobra.Command, args []string) error {
-			plan, err := shared.plan(args[0], kinds)
+			plan, err := shared.plan(command.Context(), args, experiment.Inputs{Kinds: kinds, Overrides: overrides})
 			if err != nil {
 				return err
 			}
+			defer plan.Close()
+			progress := newProgress(command.ErrOrStderr())
+			simulated.Progress = progress.showSimulation
+			simulation, err := plan.Simulated(simulated)
+			if err != nil {
+				return cli.Exit(cli.BadInput, err)
+			}
 			return shared.record(command, plan, func(folder *results.Folder) (results.Summary, error) {
-				return plan.Simulate(command.Context(), folder)
+				defer progress.end()
+				return simulation.Run(command.Context(), folder)
 			})
 		}),
 	}
 	shared.register(command)
+	registerOverrides(command.Flags(), &overrides)
+	command.Flags().BoolVar(&simulated.Frontier, "frontier", false, "also sweep each policy's main setting, and compare at the baseline's idle memory")
+	command.Flags().BoolVar(&simulated.Records, "records", false, "store every request and replica, as a live run does")
 	return command
 }

@@ -14,7 +14,9 @@ type Kind struct {
 	Summary string
 	// Emulated marks a rendering of someone else's autoscaler, which reports must label.
 	Emulated bool
-	Keys     []Key
+	// Bound marks one that knows the future, which only the simulator can play.
+	Bound bool
+	Keys  []Key
 	// Sweep is the setting that trades cold starts for idle memory, if there is one.
 	Sweep Sweep
 	// New makes a policy that has learned nothing. Values that options could not read fail the SPEC.
@@ -47,6 +49,14 @@ type Spec struct {
 
 // New makes a fresh instance of the policy.
 func (s Spec) New() Policy { return s.Kind.New(&Options{values: s.values}) }
+
+// CheckRunnable refuses a bound, which cannot scale real functions.
+func (s Spec) CheckRunnable() error {
+	if s.Kind.Bound {
+		return fmt.Errorf("policy %q knows the future, so only 'thaw simulate' can play it", s.Text)
+	}
+	return nil
+}
 
 // Value is a key's text: as given, else its default, else empty.
 func (s Spec) Value(key string) string { return s.values[key] }

@@ -94,7 +94,7 @@ type Reading struct {
 	Load
 	InFlight       int64
 	Desired, Ready int
-	// Usage is nil where the platform does not report it.
+	// Usage is nil where the platform does not report it. Copy what is to be kept past this decision.
 	Usage *Usage
 }
 

@@ -38,9 +38,9 @@ func TestQuickEvaluations(t *testing.T) {
 				}
 				checkEveryInvocationHasUsage(t, filepath.Join(dir, "out", arm.Folder, "invocations.csv"))
 			}
-			rps, ce, learned := summary.Arms[0], summary.Arms[1], summary.Arms[2]
-			if rps.ColdEvents != 20 || ce.ColdStarts != 0 || learned.ColdEvents >= rps.ColdEvents || learned.IdleGBSeconds >= rps.IdleGBSeconds {
-				t.Errorf("got %+v, %+v and %+v", rps.Measures, ce.Measures, learned.Measures)
+			rps, histogram, learned := summary.Arms[0], summary.Arms[1], summary.Arms[2]
+			if rps.ColdEvents != 20 || histogram.Policy != "histogram" || learned.ColdEvents >= rps.ColdEvents || learned.IdleGBSeconds >= rps.IdleGBSeconds {
+				t.Errorf("got %+v, %+v and %+v", rps.Measures, histogram.Measures, learned.Measures)
 			}
 		}
 	})

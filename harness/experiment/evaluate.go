@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/thaw/thaw/agentd/control"
@@ -15,15 +16,15 @@ import (
 	"github.com/thaw/thaw/harness/results"
 	"github.com/thaw/thaw/harness/runtimes"
 	"github.com/thaw/thaw/harness/sim"
+	"github.com/thaw/thaw/harness/stack"
 	"github.com/thaw/thaw/harness/workload"
 	"github.com/thaw/thaw/internal/cli"
 	"github.com/thaw/thaw/internal/clock"
+	"github.com/thaw/thaw/internal/durations"
 	"github.com/thaw/thaw/internal/openfaas"
 )
 
 const (
-	// MaxLiveRequests bounds one arm of a live run, which keeps a record of each.
-	MaxLiveRequests = 5_000_000
 	// setUpMargin starts an arm's clock this long before scoring, so that setting up is never scored.
 	setUpMargin = 24 * time.Hour
 	// cleanUpTimeout is how long replicas get to drain before they are killed.
@@ -66,29 +67,51 @@ type Evaluation struct {
 // Live checks what only a live run needs. It starts and writes nothing.
 func (p *Plan) Live(live Live) (*Evaluation, error) {
 	e := &Evaluation{Plan: p, Live: live}
-	for _, stream := range p.traffic.Streams {
-		next := stream.Open()
-		for call, more := next(); more; call, more = next() {
-			if call.At < p.traffic.History {
-				continue
-			}
-			if e.requests++; e.requests > MaxLiveRequests {
-				return nil, fmt.Errorf("%s: a live run sends at most %d requests a policy; use 'thaw simulate' for more",
-					p.Scenario.File, MaxLiveRequests)
-			}
+	for _, spec := range p.specs {
+		if err := spec.CheckRunnable(); err != nil {
+			return nil, err
 		}
 	}
+	var fits bool
+	if e.requests, fits = p.countRequests(); !fits {
+		return nil, fmt.Errorf("%s: a live run sends at most %d requests a policy; use 'thaw simulate' for more", p.Scenario.File, MaxRecords)
+	}
+	var deployments []stack.Function
+	for _, m := range p.members {
+		deployments = append(deployments, m.Function)
+	}
 	var err error
-	e.secrets, err = p.Stack.Secrets(live.SecretsDir, p.deployments)
+	e.secrets, err = p.Stack.Secrets(live.SecretsDir, deployments)
 	return e, err
+}
+
+// Announcement is what to say before a replay starts. Other scenarios say it themselves.
+func (e *Evaluation) Announcement() []string {
+	if e.trace == nil {
+		return nil
+	}
+	source := fmt.Sprintf("%q", e.trace.Name)
+	if e.trace.Synthetic {
+		source = "the SYNTHETIC trace"
+	}
+	lines := []string{fmt.Sprintf("Replaying %s of %s after %s of history: %d requests to %d functions under each policy",
+		durations.Format(e.traffic.Length), source, durations.Format(e.traffic.History), e.requests, len(e.members))}
+	if e.Trace.ByName {
+		var names []string
+		for _, m := range e.members {
+			names = append(names, m.Service)
+		}
+		lines = append(lines, "These functions of yours will really run, with their secrets and any side effects: "+strings.Join(names, ", "))
+	}
+	return append(lines, e.notes...)
 }
 
 // Check makes sure that the runtime can run every function, fetching or making images as needed.
 func (e *Evaluation) Check(ctx context.Context, runtime runtimes.Runtime) error {
-	for i, deployment := range e.deployments {
-		spec := runtimes.Spec{Name: deployment.Service, Image: deployment.Image, Env: deployment.EnvVars, Limits: e.functions[i].Limits}
+	for i, m := range e.members {
+		spec := runtimes.Spec{Name: m.Service, Image: m.Image, Env: m.EnvVars, Limits: e.model.Functions[i].Limits}
 		if err := runtime.Check(ctx, spec); err != nil {
-			return e.aboutFunction(deployment, err)
+			return e.aboutFunction(m.Function, err)
 		}
 	}
 	return nil
@@ -101,16 +124,20 @@ func (e *Evaluation) Run(ctx context.Context, runtime runtimes.Runtime, folder *
 	if e.RealTime {
 		summary.Mode = results.RealTime
 	}
-	return e.run(ctx, folder, summary, func(ctx context.Context, index int, spec policy.Spec) (outcome, error) {
+	if e.Measured != nil {
+		summary.Notes = append(summary.Notes, e.Measured.Describe())
+	}
+	err := e.runArms(ctx, folder, &summary, func(ctx context.Context, index int, spec policy.Spec) (outcome, error) {
 		progress := Progress{Arm: index + 1, Arms: len(e.specs), Policy: spec.Text, Requests: e.requests, Length: e.traffic.Length}
 		e.Progress(progress)
 		return e.runArm(ctx, runtime, spec, progress)
 	})
+	return e.conclude(ctx, folder, summary, err)
 }
 
 func (e *Evaluation) runArm(ctx context.Context, runtime runtimes.Runtime, spec policy.Spec, progress Progress) (outcome, error) {
-	simulation, group := e.newSimulation(spec)
-	states, err := simulation.PlayHistory(ctx)
+	group := control.NewGroup(spec.New(), e.model.MetricsLag)
+	states, err := sim.PlayHistory(ctx, &e.model, group, e.traffic)
 	if err != nil {
 		return outcome{}, err
 	}
@@ -153,7 +180,7 @@ func (e *Evaluation) runArm(ctx context.Context, runtime runtimes.Runtime, spec 
 	abort(err)
 	requests, end := generator.Wait(), ticks.Now()
 	if err == nil {
-		err = allFailed(requests)
+		err = errors.Join(allFailed(requests), e.traceErr())
 	} else {
 		progress.Delay = "stopping and saving"
 		e.Progress(progress)
@@ -163,7 +190,7 @@ func (e *Evaluation) runArm(ctx context.Context, runtime runtimes.Runtime, spec 
 	e.Progress(progress)
 
 	records := &results.Records{Start: start, Requests: requests, Replicas: watched.events, Usage: watched.samples}
-	return outcome{scores: score(records, end, e.functions, e.Scenario.SLO), records: records}, err
+	return outcome{scores: score(records, end, e.model.Functions, e.Scenario.SLO), records: records}, err
 }
 
 // setUp deploys through the API, and asks for the replicas that the history left each function.
@@ -178,7 +205,7 @@ func (e *Evaluation) setUp(ctx context.Context, gateway *platform.Platform, grou
 			return nil, err
 		}
 	}
-	for i, function := range e.deployments {
+	for i, function := range e.members {
 		if err := client.Deploy(ctx, function.Deployment); err != nil {
 			return nil, err
 		}
@@ -188,16 +215,16 @@ func (e *Evaluation) setUp(ctx context.Context, gateway *platform.Platform, grou
 	}
 	return loop.New(loop.Config{
 		Gateway: client, Metrics: metrics, Group: group, All: true,
-		Slots: e.Scenario.Platform.Concurrency, Log: slog.New(slog.DiscardHandler),
+		Slots: e.slots(), Log: slog.New(slog.DiscardHandler),
 	}), nil
 }
 
 func (e *Evaluation) loadConfig(gateway *platform.Platform, ticks *clock.Clock, states []sim.State) load.Config {
 	// The gateway gives up first, so that its answer says what the request waited for.
 	config := load.Config{Gateway: gateway.URL(), Clock: ticks, Requests: e.requests, Timeout: 2*e.Scenario.Platform.Timeout + 5*time.Second}
-	for i, function := range e.functions {
+	for i, function := range e.model.Functions {
 		config.Targets = append(config.Targets, load.Target{
-			Name: function.Name, Request: e.Scenario.Functions[i].Request, Slots: function.Slots, Called: states[i].Called,
+			Name: function.Name, Request: e.members[i].request, Slots: function.Slots, Called: states[i].Called,
 		})
 	}
 	return config

@@ -77,6 +77,15 @@ func evaluate(ctx context.Context, t *testing.T, p *Plan, realTime bool, handler
 	return stored, runErr
 }
 
+func simulate(t *testing.T, p *Plan, options Simulated) (results.Summary, error) {
+	options.Progress = func(int, int, string) {}
+	simulation, err := p.Simulated(options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return simulation.Run(t.Context(), newFolder(t))
+}
+
 func answer(http.ResponseWriter, *http.Request) {}
 
 func TestSkippingChangesNoColdStart(t *testing.T) {
@@ -121,9 +130,10 @@ func TestLiveAgreesWithTheSimulatorOverHours(t *testing.T) {
 	for _, lag := range []string{"0s", "5s"} {
 		source := fmt.Sprintf("history: 24h\nplatform: {cold_start: 50ms, exec: 1ms, metrics_lag: %s}\n"+
 			"arrivals: {pattern: poisson, mean_gap: 15m, duration: 5h}\n", lag)
-		p := plan(t, source, strings.Replace(oneFunction, "1Gi", "128Mi", 1), 1, "openfaas-rps", "openfaas-ce", "thaw")
+		p := plan(t, source, strings.Replace(oneFunction, "1Gi", "128Mi", 1), 1,
+			"openfaas-rps", "openfaas-ce", "keepalive", "histogram", "knative", "hpa", "thaw")
 		live, badLive := evaluate(t.Context(), t, p, false, answer)
-		simulated, badSimulated := p.Simulate(t.Context(), newFolder(t))
+		simulated, badSimulated := simulate(t, p, Simulated{})
 		if err := errors.Join(badLive, badSimulated); err != nil {
 			t.Fatal(err)
 		}
@@ -185,7 +195,7 @@ func TestAnAssumedMemorySizeIsNotedLiveAndSimulated(t *testing.T) {
 	unlimited := strings.Replace(oneFunction, ", limits: {memory: 1Gi}", "", 1)
 	p := plan(t, "arrivals: {pattern: sequential, runs: 1, invocations: 1, every: 1h}\n", unlimited, 1, "platform")
 	live, badLive := evaluate(t.Context(), t, p, false, answer)
-	simulated, badSimulated := p.Simulate(t.Context(), newFolder(t))
+	simulated, badSimulated := simulate(t, p, Simulated{})
 	for _, notes := range [][]string{live.Notes, simulated.Notes} {
 		if err := errors.Join(badLive, badSimulated); err != nil || !strings.Contains(fmt.Sprint(notes), "128 MiB") {
 			t.Errorf("%v: %q", err, notes)
@@ -198,7 +208,7 @@ func TestThawBeatsTheBaselineOnTimersInSimulation(t *testing.T) {
 	for _, name := range []string{"sequential", "parallel"} {
 		var baselineCold, thawCold int64
 		for seed := range uint64(10) {
-			summary, err := plan(t, name, string(thaw.Stack), seed, "openfaas-rps", "thaw").Simulate(t.Context(), newFolder(t))
+			summary, err := simulate(t, plan(t, name, string(thaw.Stack), seed, "openfaas-rps", "thaw"), Simulated{})
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -5,55 +5,94 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/thaw/thaw/agentd/control"
 	"github.com/thaw/thaw/agentd/policy"
+	"github.com/thaw/thaw/harness/calibrate"
 	"github.com/thaw/thaw/harness/scenario"
 	"github.com/thaw/thaw/harness/sim"
 	"github.com/thaw/thaw/harness/stack"
+	"github.com/thaw/thaw/harness/trace"
 	"github.com/thaw/thaw/harness/workload"
 )
 
 // Inputs are what the user chose.
 type Inputs struct {
 	Scenario *scenario.Scenario
-	Stack    *stack.Stack
+	// Stack is nil if a trace's functions stand for themselves.
+	Stack *stack.Stack
 	// Policies replace the scenario's, if there are any.
 	Policies []string
 	Kinds    []policy.Kind
 	Quick    bool
 	Seed     uint64
+	// Trace is needed if the scenario is a replay.
+	Trace TraceSource
+	// Measured is nil unless a live run gives the simulator its times.
+	Measured  *calibrate.Times
+	Overrides Overrides
 }
 
-// Plan is an experiment whose inputs are known to be valid.
+// Plan is an experiment whose inputs are known to be valid. Close it when it has run.
 type Plan struct {
 	Inputs
 	specs []policy.Spec
-	// deployments and functions are in the scenario's order.
-	deployments []stack.Function
-	functions   []policy.Function
-	traffic     workload.Workload
+	// members are in the order of the model's functions.
+	members []member
+	model   sim.Model
+	traffic workload.Workload
+	// trace is nil unless the scenario is a replay.
+	trace *trace.Trace
+	notes []string
 }
 
-// NewPlan checks the inputs against each other. It starts and writes nothing.
+// member is a function of the experiment.
+type member struct {
+	stack.Function
+	request workload.Request
+	// traced is the trace's function whose calls it gets, if there is one.
+	traced *trace.Function
+}
+
+// NewPlan checks the inputs against each other, and reads any trace. It starts and writes nothing.
 func NewPlan(inputs Inputs) (*Plan, error) {
 	p := &Plan{Inputs: inputs}
-	var badFunctions error
-	p.deployments, badFunctions = p.Scenario.Select(p.Stack)
-	if err := errors.Join(badFunctions, p.parseSpecs()); err != nil {
+	if err := errors.Join(p.selectMembers(), p.parseSpecs()); err != nil {
 		return nil, err
 	}
-	for _, deployment := range p.deployments {
-		function, err := control.Describe(deployment.Service, deployment.Settings, p.Scenario.Platform.Concurrency)
-		if err != nil {
-			return nil, p.aboutFunction(deployment, err)
+	var err error
+	if p.Scenario.Replay != nil {
+		err = p.planReplay()
+	} else {
+		if p.Quick {
+			p.Scenario.Quick()
 		}
-		p.functions = append(p.functions, function)
+		p.traffic = p.Scenario.Workload(p.Seed)
 	}
-	if p.Quick {
-		p.Scenario.Quick()
+	if err == nil {
+		err = p.buildModel()
 	}
-	p.traffic = p.Scenario.Workload(p.Seed)
+	if err != nil {
+		return nil, errors.Join(err, p.Close())
+	}
 	return p, nil
+}
+
+// Close releases the trace, if there is one.
+func (p *Plan) Close() error {
+	if p.trace == nil {
+		return nil
+	}
+	return p.trace.Close()
+}
+
+func (p *Plan) selectMembers() error {
+	if p.Stack == nil {
+		return nil
+	}
+	deployments, err := p.Scenario.Select(p.Stack)
+	for i, deployment := range deployments {
+		p.members = append(p.members, member{Function: deployment, request: p.Scenario.Functions[i].Request})
+	}
+	return err
 }
 
 // parseSpecs checks the scenario's policies even when they are replaced.
@@ -81,16 +120,8 @@ func (p *Plan) parseSpecs() error {
 }
 
 func (p *Plan) aboutFunction(function stack.Function, err error) error {
-	return fmt.Errorf("%s:%d: function %s: %w", p.Stack.File, function.Line, function.Service, err)
-}
-
-// newSimulation gives a policy that has learned nothing its own simulation.
-func (p *Plan) newSimulation(spec policy.Spec) (*sim.Simulation, *control.Group) {
-	assumed := p.Scenario.Platform
-	model := sim.Model{
-		ColdStart: assumed.ColdStart, Exec: assumed.Exec, Timeout: assumed.Timeout,
-		MetricsLag: policy.SecondsIn(assumed.MetricsLag), SLO: p.Scenario.SLO,
+	if p.Stack == nil {
+		return fmt.Errorf("function %q: %w", function.Service, err)
 	}
-	group := control.NewGroup(spec.New(), model.MetricsLag)
-	return sim.New(model, group, p.functions, p.traffic), group
+	return fmt.Errorf("%s:%d: function %s: %w", p.Stack.File, function.Line, function.Service, err)
 }

@@ -6,10 +6,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/thaw/thaw/agentd/policy"
 	"github.com/thaw/thaw/harness/measure"
 	"github.com/thaw/thaw/harness/platform"
 	"github.com/thaw/thaw/harness/results"
+	"github.com/thaw/thaw/harness/sim"
 )
 
 const (
@@ -83,7 +83,7 @@ func (r *recorder) moveSetUp(by time.Duration) {
 }
 
 // score computes each function's measures from the records of a platform that has been closed.
-func score(records *results.Records, end time.Time, functions []policy.Function, slo time.Duration) []*measure.Accumulator {
+func score(records *results.Records, end time.Time, functions []sim.Function, slo time.Duration) []*measure.Accumulator {
 	scores, indexOf := make([]*measure.Accumulator, len(functions)), map[string]int{}
 	for i, function := range functions {
 		scores[i], indexOf[function.Name] = &measure.Accumulator{SLO: slo}, i

@@ -14,40 +14,82 @@ import (
 	"github.com/thaw/thaw/internal/cli"
 )
 
+const (
+	// MaxRecords bounds the requests of an arm that keeps a record of each, as a live one does.
+	MaxRecords = 5_000_000
+	// mostToLose is how much simulating may go unsaved.
+	mostToLose = 10 * time.Second
+)
+
 // ErrInterrupted is why a run ends whose context did.
 var ErrInterrupted = errors.New("interrupted")
 
 // outcome is what an arm measured, which is nothing if it failed before scoring began.
 type outcome struct {
 	scores []*measure.Accumulator
-	// records is nil for a simulated arm.
-	records *results.Records
+	// records and timeline are nil if they were not kept.
+	records  *results.Records
+	timeline *results.Timeline
 }
 
 type armRunner func(ctx context.Context, index int, spec policy.Spec) (outcome, error)
 
-func (p *Plan) newSummary(mode results.Mode) results.Summary {
-	var notes []string
-	if slices.ContainsFunc(p.functions, func(f policy.Function) bool { return f.Limits.MemoryBytes == 0 }) {
-		notes = append(notes, "A replica with no memory limit is counted as 128 MiB.")
+// countRequests counts the scored ones, unless they pass MaxRecords.
+func (p *Plan) countRequests() (requests int, fits bool) {
+	for _, stream := range p.traffic.Streams {
+		next := stream.Open()
+		for call, more := next(); more; call, more = next() {
+			if call.At < p.traffic.History {
+				continue
+			}
+			if requests++; requests > MaxRecords {
+				return 0, false
+			}
+		}
 	}
-	return results.Summary{
+	return requests, true
+}
+
+func (p *Plan) traceErr() error {
+	if p.trace == nil {
+		return nil
+	}
+	return p.trace.Err()
+}
+
+func (p *Plan) newSummary(mode results.Mode) results.Summary {
+	summary := results.Summary{
 		Mode: mode, Started: time.Now().UTC().Truncate(time.Second),
-		Version: cli.Version(), Seed: p.Seed, Machine: results.ThisMachine(), Notes: notes,
+		Version: cli.Version(), Seed: p.Seed, Machine: results.ThisMachine(), Notes: slices.Clone(p.notes),
 		Scenario: results.Scenario{
 			Name: p.Scenario.Name, Description: p.Scenario.Description, Quick: p.Quick,
 			HistorySeconds: p.traffic.History.Seconds(), ScoredSeconds: p.traffic.Length.Seconds(),
 			SLOSeconds: p.Scenario.SLO.Seconds(),
 		},
 	}
+	if p.assumesMemory() {
+		summary.Notes = append(summary.Notes, "A replica with no memory limit is counted as 128 MiB.")
+	}
+	if t := p.trace; t != nil {
+		summary.Trace = &results.Trace{
+			Name: t.Name, Layout: t.Layout, Credit: t.Credit, Synthetic: t.Synthetic,
+			Functions: len(p.members), StepSeconds: t.Step.Seconds(),
+		}
+		summary.Notes = append(summary.Notes, t.Notes...)
+	}
+	return summary
 }
 
-// run saves before every arm and at the end, so that the folder is readable and marked incomplete however the run ends.
-func (p *Plan) run(ctx context.Context, folder *results.Folder, summary results.Summary, runArm armRunner) (results.Summary, error) {
+// runArms saves as it goes, so that the folder is readable and marked incomplete however the run ends.
+func (p *Plan) runArms(ctx context.Context, folder *results.Folder, summary *results.Summary, runArm armRunner) error {
 	err := folder.WriteFile("scenario.yaml", p.Scenario.Source)
+	var savedAt time.Time
 	for index := 0; err == nil && index < len(p.specs); index++ {
-		if err = save(folder, summary); err != nil {
-			break
+		if summary.Mode != results.Simulated || time.Since(savedAt) > mostToLose {
+			if err = save(folder, *summary); err != nil {
+				break
+			}
+			savedAt = time.Now()
 		}
 		spec, began := p.specs[index], time.Now()
 		var measured outcome
@@ -57,17 +99,30 @@ func (p *Plan) run(ctx context.Context, folder *results.Folder, summary results.
 		if measured.scores == nil {
 			break
 		}
-		arm := p.summarise(spec, measured)
+		arm := p.summarise(spec, measured.scores)
 		arm.Complete, arm.WallSeconds = err == nil, time.Since(began).Seconds()
-		var unsaved error
-		if measured.records != nil {
+		if summary.Mode != results.Simulated {
+			arm.SendLag = sendLag(measured.records.Requests)
 			summary.Notes = append(summary.Notes, failureNotes(spec.Text, measured.records.Requests)...)
-			arm.Folder, unsaved = folder.WriteRecords(index, spec.Text, *measured.records, p.Scenario.SLO)
 		}
+		err = errors.Join(err, p.store(folder, index, &arm, measured))
 		summary.Arms = append(summary.Arms, arm)
-		err = errors.Join(err, unsaved)
 	}
+	return err
+}
 
+func (p *Plan) store(folder *results.Folder, index int, arm *results.Arm, measured outcome) (err error) {
+	if measured.records != nil {
+		arm.Folder, err = folder.WriteRecords(index, arm.Policy, *measured.records, p.Scenario.SLO)
+	}
+	if measured.timeline != nil && err == nil {
+		arm.Folder, err = folder.WriteTimeline(index, arm.Policy, *measured.timeline)
+	}
+	return err
+}
+
+// conclude saves a run that ended with err, which may be nil.
+func (p *Plan) conclude(ctx context.Context, folder *results.Folder, summary results.Summary, err error) (results.Summary, error) {
 	summary.Complete = err == nil
 	if err != nil {
 		if ctx.Err() != nil {
@@ -83,40 +138,38 @@ func save(folder *results.Folder, summary results.Summary) error {
 	return errors.Join(folder.WriteSummary(summary), folder.WriteFile("report.md", report.Markdown(summary)))
 }
 
-func (p *Plan) summarise(spec policy.Spec, measured outcome) results.Arm {
-	arm := results.Arm{Policy: spec.Text, Emulated: spec.Kind.Emulated}
-	var total measure.Accumulator
-	for i, score := range measured.scores {
-		total.Merge(score)
-		deployed := p.deployments[i]
-		arm.Functions = append(arm.Functions, results.Function{
-			Name: deployed.Service, Image: deployed.Image, Limits: deployed.Limits, Measures: score.Measures(),
-		})
+func (p *Plan) summarise(spec policy.Spec, scores []*measure.Accumulator) results.Arm {
+	arm := results.Arm{
+		Policy: spec.Text, Emulated: spec.Kind.Emulated, Bound: spec.Kind.Bound,
+		Measures: total(scores), Functions: make([]results.Function, len(scores)),
 	}
-	arm.Measures = total.Measures()
-	if measured.records != nil {
-		var lags measure.Histogram
-		for _, request := range measured.records.Requests {
-			if !request.Unsent {
-				lags.Add(request.Lag)
-			}
+	for i, score := range scores {
+		m, f := &p.members[i], &arm.Functions[i]
+		*f = results.Function{Name: m.Service, Image: m.Image, Limits: m.Limits, Measures: score.Measures()}
+		if written, _ := m.Limits.Parse(); written != p.model.Functions[i].Limits {
+			f.Limits = p.model.Functions[i].Limits.Resources()
 		}
-		arm.SendLag = lags.Latency()
+		if m.traced != nil && m.traced.Name != m.Service {
+			f.TraceName = m.traced.Name
+		}
 	}
 	return arm
 }
 
-// Simulate runs every arm in the simulator.
-func (p *Plan) Simulate(ctx context.Context, folder *results.Folder) (results.Summary, error) {
-	summary, assumed := p.newSummary(results.Simulated), p.Scenario.Platform
-	summary.Notes = append(summary.Notes, fmt.Sprintf("A simulated replica takes %v to start and %v for a request, and serves %d at once.",
-		assumed.ColdStart, assumed.Exec, assumed.Concurrency))
-	return p.run(ctx, folder, summary, func(ctx context.Context, _ int, spec policy.Spec) (outcome, error) {
-		simulation, _ := p.newSimulation(spec)
-		if _, err := simulation.PlayHistory(ctx); err != nil {
-			return outcome{}, err
+func total(scores []*measure.Accumulator) measure.Measures {
+	var sum measure.Accumulator
+	for _, score := range scores {
+		sum.Merge(score)
+	}
+	return sum.Measures()
+}
+
+func sendLag(requests []results.Request) *measure.Latency {
+	var lags measure.Histogram
+	for _, request := range requests {
+		if !request.Unsent {
+			lags.Add(request.Lag)
 		}
-		scores, err := simulation.Score(ctx)
-		return outcome{scores: scores}, err
-	})
+	}
+	return lags.Latency()
 }

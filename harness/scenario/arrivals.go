@@ -13,6 +13,7 @@ const (
 	sequential = "sequential"
 	parallel   = "parallel"
 	poisson    = "poisson"
+	traced     = "trace"
 
 	maxLength      = 366 * durations.Day
 	maxRuns        = 1_000_000
@@ -26,6 +27,7 @@ var patternKeys = map[string][]string{
 	sequential: {"runs", "invocations", "every", "jitter"},
 	parallel:   {"runs", "invocations", "rate", "every", "jitter"},
 	poisson:    {"mean_gap", "duration"},
+	traced:     {"duration"},
 }
 
 // arrivals says when a group of functions is called.
@@ -36,7 +38,7 @@ type arrivals struct {
 	runs, invocations int
 	every, jitter     time.Duration
 	rate              float64
-	// exec is the file's platform.exec, copied so that overriding the platform does not move a sequential run.
+	// exec is the mean of the file's platform.exec, copied so that overriding the platform does not move a sequential run.
 	exec time.Duration
 
 	meanGap, duration time.Duration
@@ -48,7 +50,7 @@ func readArrivals(v yamlfile.Value, platform Platform) *arrivals {
 	}
 	keys := slices.Concat(patternKeys[parallel], patternKeys[poisson])
 	fields := v.Fields(append([]string{"pattern"}, keys...)...)
-	a := &arrivals{pattern: oneOf(fields.Need("pattern"), []string{sequential, parallel, poisson}), line: v.Line, exec: platform.Exec}
+	a := &arrivals{pattern: oneOf(fields.Need("pattern"), []string{sequential, parallel, poisson, traced}), line: v.Line, exec: platform.Exec.Mean()}
 	if own, known := patternKeys[a.pattern]; known {
 		for _, key := range keys {
 			if value := fields.Get(key); !slices.Contains(own, key) && value.Given() {
@@ -60,6 +62,8 @@ func readArrivals(v yamlfile.Value, platform Platform) *arrivals {
 	case poisson:
 		a.meanGap = duration(fields.Need("mean_gap"), 0, time.Second/maxRate, maxLength)
 		a.duration = wholeSeconds(fields.Need("duration"), time.Second, maxLength)
+	case traced:
+		a.duration = wholeSeconds(fields.Get("duration"), time.Second, maxLength)
 	case parallel:
 		a.rate = number(fields.Need("rate"), minRate, maxRate)
 		fallthrough

@@ -30,7 +30,7 @@ func (s *Scenario) Select(from *stack.Stack) ([]stack.Function, error) {
 	if s.wholeStack {
 		s.Functions = nil
 		for _, name := range names {
-			s.Functions = append(s.Functions, s.plainFunction(name, s.shared.line))
+			s.Functions = append(s.Functions, s.plainFunction(name, s.arrivalsLine))
 		}
 		s.checkTraffic(file)
 	}

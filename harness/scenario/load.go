@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"github.com/thaw/thaw/agentd/control"
+	"github.com/thaw/thaw/harness/timing"
 	"github.com/thaw/thaw/internal/suggest"
 	"github.com/thaw/thaw/internal/yamlfile"
 	"github.com/thaw/thaw/scenarios"
@@ -19,7 +20,14 @@ import (
 const (
 	maxNameBytes        = 63
 	maxDescriptionBytes = 2000
-	maxConcurrency      = 100_000
+)
+
+// The bounds of the platform's settings.
+const (
+	MaxConcurrency                  = 100_000
+	ShortestExec                    = time.Microsecond
+	LeastCPUShare, MostCPUShare     = 0.0001, 64
+	ShortestTimeout, LongestTimeout = time.Millisecond, time.Hour
 )
 
 // Builtins names the built-in scenarios, in alphabetical order.
@@ -72,6 +80,8 @@ func parse(s *Scenario, source []byte) (*Scenario, error) {
 	} else if s.shared != nil && file.Err() == nil {
 		top.Get("arrivals").Failf("these arrivals are unused, because every function has its own")
 	}
+	s.arrivalsLine = top.Get("arrivals").Line
+	s.readReplay(file, top.Get("history").Given())
 	if file.Err() == nil {
 		s.checkTraffic(file)
 	}
@@ -112,12 +122,22 @@ func readDescription(v yamlfile.Value) string {
 }
 
 func readPlatform(v yamlfile.Value) Platform {
-	fields := v.Fields("cold_start", "exec", "concurrency", "metrics_lag", "timeout")
+	fields := v.Fields("cold_start", "exec", "cpu_share", "concurrency", "metrics_lag", "timeout")
 	return Platform{
-		ColdStart:   duration(fields.Get("cold_start"), time.Second, 0, time.Hour),
-		Exec:        duration(fields.Get("exec"), 100*time.Millisecond, time.Microsecond, time.Hour),
-		Concurrency: count(fields.Get("concurrency"), control.DefaultSlots, maxConcurrency),
+		Profile: timing.Profile{
+			ColdStart: distribution(fields.Get("cold_start"), time.Second, 0),
+			Exec:      distribution(fields.Get("exec"), 100*time.Millisecond, ShortestExec),
+			CPUShare:  cpuShare(fields.Get("cpu_share")),
+		},
+		Concurrency: count(fields.Get("concurrency"), control.DefaultSlots, MaxConcurrency),
 		MetricsLag:  wholeSeconds(fields.Get("metrics_lag"), 0, 10*time.Minute),
-		Timeout:     duration(fields.Get("timeout"), time.Minute, time.Millisecond, time.Hour),
+		Timeout:     duration(fields.Get("timeout"), time.Minute, ShortestTimeout, LongestTimeout),
 	}
+}
+
+func cpuShare(v yamlfile.Value) float64 {
+	if !v.Given() {
+		return 0
+	}
+	return number(v, LeastCPUShare, MostCPUShare)
 }

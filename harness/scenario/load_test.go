@@ -14,6 +14,7 @@ import (
 
 	"github.com/thaw/thaw/harness/measure"
 	"github.com/thaw/thaw/harness/stack"
+	"github.com/thaw/thaw/harness/timing"
 	"github.com/thaw/thaw/harness/workload"
 )
 
@@ -48,7 +49,7 @@ var publicFields = cmp.Options{cmpopts.IgnoreUnexported(Scenario{}, Function{}),
 func TestDefaults(t *testing.T) {
 	want := &Scenario{
 		Name: "s", SLO: 300 * time.Millisecond, Policies: []Policy{{"openfaas-rps", 1}, {"thaw", 1}},
-		Platform: Platform{ColdStart: time.Second, Exec: 100 * time.Millisecond, Concurrency: 10, Timeout: time.Minute},
+		Platform: Platform{Profile: timing.Profile{ColdStart: timing.Fixed(time.Second), Exec: timing.Fixed(100 * time.Millisecond)}, Concurrency: 10, Timeout: time.Minute},
 	}
 	if diff := cmp.Diff(want, must(fromText(minimal)), publicFields); diff != "" {
 		t.Error(diff)
@@ -89,7 +90,7 @@ platform: {cold_start: 0, exec: 5ms, concurrency: 010, metrics_lag: 5s, timeout:
 		Thresholds: []measure.Threshold{
 			{Measure: "latency_seconds.p99", Max: new(0.5)}, {Measure: "cold_starts", Policy: "thaw", MaxRatio: new(0.0)},
 		},
-		Platform: Platform{Exec: 5 * time.Millisecond, Concurrency: 10, MetricsLag: 5 * time.Second, Timeout: 2 * time.Minute},
+		Platform: Platform{Profile: timing.Profile{ColdStart: timing.Fixed(0), Exec: timing.Fixed(5 * time.Millisecond)}, Concurrency: 10, MetricsLag: 5 * time.Second, Timeout: 2 * time.Minute},
 	}
 	if diff := cmp.Diff(want, must(Load(filepath.Join(dir, "my run (1).yml"))), publicFields); diff != "" {
 		t.Error(diff)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/thaw/thaw/harness/measure"
+	"github.com/thaw/thaw/harness/timing"
 	"github.com/thaw/thaw/harness/workload"
 )
 
@@ -23,11 +24,14 @@ type Scenario struct {
 	Policies   []Policy
 	Thresholds []measure.Threshold
 	Platform   Platform
+	// Replay is nil unless the calls come from a trace. The scenario then has no workload of its own.
+	Replay *Replay
 
 	// shared is for the functions that have no arrivals of their own.
 	shared *arrivals
-	// wholeStack is set when the file lists no functions.
+	// wholeStack is set when the file lists no functions. Its arrivals then stand for them in messages.
 	wholeStack     bool
+	arrivalsLine   int
 	samplePayloads bool
 	builtin        bool
 }
@@ -49,8 +53,8 @@ type Policy struct {
 
 // Platform holds what the simulator assumes of the platform, and what the embedded one shares with it.
 type Platform struct {
-	// ColdStart (1s) and Exec (100ms) are the simulator's start-up and execution times.
-	ColdStart, Exec time.Duration
+	// Profile has the simulator's times: ColdStart (1s), Exec (100ms) and, if given, CPUShare.
+	timing.Profile
 	// Concurrency (10) is how many requests fill a replica that sets no max_inflight.
 	Concurrency int
 	// MetricsLag (0s, whole seconds) is how late the gateway's request metrics show what happened.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/thaw/thaw/harness/timing"
 	"github.com/thaw/thaw/internal/durations"
 	"github.com/thaw/thaw/internal/suggest"
 	"github.com/thaw/thaw/internal/yamlfile"
@@ -76,4 +77,10 @@ func wholeSeconds(v yamlfile.Value, least, most time.Duration) time.Duration {
 		v.Failf("%s must be a whole number of seconds, not %s", v.Key, value)
 	}
 	return value
+}
+func distribution(v yamlfile.Value, otherwise, least time.Duration) timing.Distribution {
+	return scalar[timing.Distribution](v, timing.Fixed(otherwise), timing.Forms(least), func(text string) (timing.Distribution, bool) {
+		value, err := timing.Parse(text, least)
+		return value, err == nil
+	})
 }

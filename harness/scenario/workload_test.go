@@ -173,10 +173,21 @@ func TestBuiltins(t *testing.T) {
 	got := map[string]traffic{}
 	for _, name := range Builtins() {
 		s := builtin(name)
+		if s.Replay != nil {
+			continue
+		}
 		w := s.Workload(1)
 		s.Quick()
 		all, quick := scored(w), s.Workload(1)
-		got[s.Name] = traffic{len(all), len(scored(quick)), w.Length, quick.Length, fmt.Sprintf("%.4x", sha256.Sum256(fmt.Append(nil, all)))}
+		type pinnedCall struct {
+			At            time.Duration
+			Function, Run int
+		}
+		var pinned []pinnedCall
+		for _, call := range all {
+			pinned = append(pinned, pinnedCall{call.At, call.Function, call.Run})
+		}
+		got[s.Name] = traffic{len(all), len(scored(quick)), w.Length, quick.Length, fmt.Sprintf("%.4x", sha256.Sum256(fmt.Append(nil, pinned)))}
 	}
 	want := map[string]traffic{
 		"sequential": {5000, 200, 150 * time.Minute, time.Hour, "39089b39"},

@@ -10,8 +10,7 @@ import (
 type feed struct {
 	stream workload.Stream
 	// functions are all the simulation's, by index.
-	functions   []*function
-	scoringFrom time.Duration
+	functions []*function
 
 	cursor workload.Cursor
 	// call is the next one; its At is never after the last.
@@ -21,8 +20,8 @@ type feed struct {
 	answeredAt time.Duration
 }
 
-func newFeed(stream workload.Stream, functions []*function, scoringFrom time.Duration) *feed {
-	f := &feed{stream: stream, functions: functions, scoringFrom: scoringFrom, cursor: stream.Open()}
+func newFeed(stream workload.Stream, functions []*function) *feed {
+	f := &feed{stream: stream, functions: functions, cursor: stream.Open()}
 	f.pull()
 	return f
 }
@@ -58,13 +57,19 @@ func (f *feed) unfinished() bool {
 	return f.call.At != never
 }
 
+func (f *feed) endScoring(end time.Duration) {
+	for _, index := range f.stream.Functions {
+		f.functions[index].endScoring(end)
+	}
+}
+
 // advance handles every call and event before until.
 func (f *feed) advance(until time.Duration) {
 	for f.await(until); f.due() < until; f.await(until) {
 		due, target := f.due(), f.functions[f.call.Function]
 		// What happens at the very time of a call comes before it.
 		target.advance(due + 1)
-		target.arrive(due, f.call.At >= f.scoringFrom)
+		target.arrive(due, &f.call)
 		if f.stream.Closed {
 			f.awaited = target
 		}
@@ -80,7 +85,7 @@ func (f *feed) await(until time.Duration) {
 		return
 	}
 	for f.awaited.unanswered() && f.awaited.nextEvent() < until {
-		f.awaited.handleNext()
+		f.awaited.handle(f.awaited.nextEvent())
 	}
 	if !f.awaited.unanswered() {
 		f.awaited, f.answeredAt = nil, f.awaited.now

@@ -6,109 +6,111 @@ import (
 	"github.com/thaw/thaw/agentd/control"
 	"github.com/thaw/thaw/agentd/policy"
 	"github.com/thaw/thaw/harness/measure"
+	"github.com/thaw/thaw/harness/workload"
 )
 
 // function is one function's gateway queue, replicas and controller.
 type function struct {
-	policy.Function
-	model      *Model
-	controller *control.Controller
-	score      *measure.Accumulator
-	now        time.Duration
-
-	// replicas are in the order asked for.
-	replicas       []*replica
-	desired, ready int
-	// readyAt is when the next starting replica will be ready.
-	readyAt time.Duration
+	now, tickAt time.Duration
+	// readyAt is when the next starting replica will be ready, and timeoutAt when the longest wait must end.
+	readyAt, timeoutAt time.Duration
 
 	waiting queue[request]
-	// running is in order of ending, since every request takes the same time.
-	running queue[request]
+	running executions
 	called  bool
 	// coldEvent says that requests are waiting for a start; firstEvent that the first call ever is one.
 	coldEvent, firstEvent bool
 
-	metrics metrics
-	tickAt  time.Duration
+	// replicas are in the order asked for.
+	replicas       []*replica
+	ready          balancer
+	desired, asked int
+
+	metrics         metrics
+	cpu             cpuMeter
+	usage           policy.Usage
+	coresPerRequest float64
+
+	*Function
+	timeout    time.Duration
+	controller *control.Controller
+	times      times
+	tally      *tally
 }
 
 type request struct {
 	measure.Request
-	due, startedAt, endsAt   time.Duration
-	replica                  *replica
-	scored, started, refused bool
+	due, exec, countedAt time.Duration
+	run                  int
+	scored, counted      bool
 }
 
-func newFunction(model *Model, controller *control.Controller) *function {
+func newFunction(model *Model, described *Function, controller *control.Controller, scores *tally) *function {
 	f := &function{
-		Function: controller.Function(), model: model, controller: controller,
-		score: &measure.Accumulator{}, metrics: metrics{lag: model.MetricsLag}, readyAt: never,
+		Function: described, timeout: model.Timeout, controller: controller, tally: scores,
+		times: newTimes(described, model.Seed), coresPerRequest: described.CoresPerRequest(),
+		metrics: metrics{lag: model.MetricsLag}, readyAt: never, timeoutAt: never,
 	}
-	f.desired, f.ready = f.Scaling.Min, f.Scaling.Min
-	for range f.desired {
-		f.replicas = append(f.replicas, &replica{state: ready})
+	for f.desired < f.Scaling.Min {
+		f.addReplica(initial, initial)
 	}
+	f.becomeReady()
 	return f
 }
 
-func (f *function) unanswered() bool { return f.waiting.len()+f.running.len() > 0 }
-
-func (f *function) nextEnd() time.Duration {
-	if f.running.len() == 0 {
-		return never
-	}
-	return f.running.front().endsAt
-}
-
-func (f *function) nextTimeout() time.Duration {
-	if f.waiting.len() == 0 {
-		return never
-	}
-	return f.waiting.front().due + f.model.Timeout
-}
+func (f *function) unanswered() bool { return f.waiting.len()+len(f.running) > 0 }
 
 func (f *function) nextEvent() time.Duration {
-	return min(f.tickAt, f.nextEnd(), f.readyAt, f.nextTimeout())
+	return min(f.tickAt, f.running.nextEnd(), f.readyAt, f.timeoutAt)
 }
 
 // advance handles every event before until.
 func (f *function) advance(until time.Duration) {
-	for f.nextEvent() < until {
-		f.handleNext()
+	for next := f.nextEvent(); next < until; next = f.nextEvent() {
+		f.handle(next)
 	}
 }
 
-// handleNext takes a tick before other events of the same instant, which the next tick then sees.
-func (f *function) handleNext() {
-	f.now = f.nextEvent()
-	switch f.now {
+// handle takes a tick before other events of the same instant, which the next tick then sees.
+func (f *function) handle(next time.Duration) {
+	f.now = next
+	switch next {
 	case f.tickAt:
 		f.tick()
 		return
-	case f.nextEnd():
+	case f.running.nextEnd():
 		f.finish(f.running.pop())
 	case f.readyAt:
 		f.becomeReady()
 	default:
-		late := f.waiting.pop()
-		late.Wait, late.Failed = f.model.Timeout, true
-		f.metrics.started(f.now, &late)
-		f.answer(&late)
+		f.turnAway(f.waiting.front())
+		f.leaveQueue()
 	}
-	f.dispatchWaiting()
+	for f.waiting.len() > 0 && f.dispatch(f.waiting.front()) {
+		f.leaveQueue()
+	}
 	f.noteChange()
 }
 
+func (f *function) leaveQueue() {
+	f.waiting.pop()
+	if f.timeoutAt = never; f.waiting.len() > 0 {
+		f.timeoutAt = f.waiting.front().due + f.timeout
+	}
+}
+
 func (f *function) noteChange() {
-	f.tickAt = min(f.tickAt, f.now-f.now%time.Second+time.Second)
+	if f.tickAt-time.Second > f.now {
+		f.tickAt = f.now - f.now%time.Second + time.Second
+	}
 }
 
 func (f *function) tick() {
 	now := tickAt(f.now)
 	load, inFlight := f.metrics.scrape(now)
+	f.usage.MilliCPU = f.cpu.read(f.now, f.Limits.MilliCPU*int64(len(f.replicas)), len(f.running) == 0)
 	replicas := f.controller.Step(policy.Reading{
-		Now: now, Span: 1, Load: load, InFlight: inFlight, Desired: f.desired, Ready: f.ready,
+		Now: now, Span: 1, Load: load, InFlight: inFlight, Desired: f.desired, Ready: f.ready.count, Usage: &f.usage,
 	})
 	if replicas != f.desired {
 		f.controller.Scaled(replicas)
@@ -121,10 +123,10 @@ func (f *function) tick() {
 	f.tickAt = timeOf(next)
 }
 
-func (f *function) arrive(now time.Duration, scored bool) {
+func (f *function) arrive(now time.Duration, planned *workload.Call) {
 	f.now = now
-	call := request{due: now, scored: scored}
-	if f.ready == 0 {
+	call := request{due: now, exec: f.times.exec(planned), run: planned.Run, scored: planned.At >= f.tally.from}
+	if f.ready.count == 0 {
 		call.Cold, call.ColdEvent = true, !f.coldEvent
 		f.coldEvent, f.firstEvent = true, f.firstEvent || !f.called
 		call.FirstCall = f.firstEvent
@@ -139,52 +141,50 @@ func (f *function) arrive(now time.Duration, scored bool) {
 	}
 	call.Queued = !call.Cold
 	f.waiting.push(call)
+	f.timeoutAt = min(f.timeoutAt, now+f.timeout)
 	if f.desired == 0 {
 		f.scale(f.Scaling.Min)
 	}
 }
 
-func (f *function) dispatchWaiting() {
-	for f.waiting.len() > 0 && f.dispatch(f.waiting.front()) {
-		f.waiting.pop()
-	}
-}
-
-// dispatch starts or refuses a request, and returns false if it must wait instead.
+// dispatch starts or refuses a request, and returns false if it must wait instead. Its end is then known.
 func (f *function) dispatch(call *request) bool {
-	chosen := f.leastBusy()
-	if chosen == nil {
+	chosen := f.ready.leastBusy()
+	if chosen == nil || (chosen.inFlight >= f.Slots && f.Scaling.MaxInflight == 0) {
 		return false
 	}
-	full := chosen.inFlight >= f.Slots
-	if full && f.Scaling.MaxInflight == 0 {
-		return false
-	}
-	call.Wait = f.now - call.due
-	if full {
-		call.Failed, call.refused, call.Queued = true, true, !call.Cold
-		f.answer(call)
+	if chosen.inFlight >= f.Slots {
+		call.Queued = !call.Cold
+		f.metrics.latest.Refused++
+		f.turnAway(call)
 		return true
 	}
-	call.replica, call.endsAt = chosen, f.now+min(f.model.Exec, f.model.Timeout)
-	call.Failed = f.model.Exec > f.model.Timeout
-	chosen.take(f.now)
-	f.running.push(*call)
+	if f.ready.load(chosen, 1); chosen.inFlight == 1 {
+		chosen.busySince = f.now
+	}
+	takes, cores := f.times.throttled(f.now, call.exec, chosen.inFlight, &chosen.quotaFreeAt), f.coresPerRequest
+	if takes != call.exec {
+		cores *= float64(call.exec) / float64(takes)
+	}
+	call.Wait, call.Failed = f.now-call.due, takes > f.RunLimit
+	call.Latency = call.Wait + min(takes, f.RunLimit)
+	started := execution{call.due + call.Latency, call.countedAt, chosen, float32(cores), call.Failed}
+	f.running.push(started)
+	f.cpu.change(f.now, float64(started.cores))
+	f.tally.request(call, chosen.Number)
 	return true
 }
 
-func (f *function) finish(call request) {
-	call.replica.release(f.now)
-	if call.replica.state == draining {
-		f.removeDrained()
-	}
-	f.answer(&call)
+// turnAway fails a request that reached no replica.
+func (f *function) turnAway(call *request) {
+	call.Wait, call.Latency, call.Failed = f.now-call.due, f.now-call.due, true
+	f.metrics.started(f.now, call)
+	f.metrics.finished(f.now-call.countedAt, true)
+	f.tally.request(call, 0)
 }
 
-func (f *function) answer(call *request) {
-	f.metrics.finished(f.now, call)
-	if call.scored {
-		call.Latency = f.now - call.due
-		f.score.AddRequest(call.Request)
-	}
+func (f *function) finish(ended execution) {
+	f.metrics.finished(f.now-ended.countedAt, ended.failed)
+	f.cpu.change(f.now, -float64(ended.cores))
+	f.release(ended.replica)
 }

@@ -3,8 +3,6 @@ package sim
 import (
 	"slices"
 	"time"
-
-	"github.com/thaw/thaw/harness/measure"
 )
 
 type replicaState int
@@ -16,42 +14,18 @@ const (
 )
 
 type replica struct {
+	Life
 	state    replicaState
-	readyAt  time.Duration
 	inFlight int
-	// chargedTo is how far its time has been counted. Busy is since then, less the stretch under way.
-	chargedTo, busy, busySince time.Duration
+	// place is its index in the balancer.
+	place                  int
+	busySince, quotaFreeAt time.Duration
 }
 
-func (r *replica) take(now time.Duration) {
-	if r.inFlight++; r.inFlight == 1 {
-		r.busySince = now
-	}
-}
-
-func (r *replica) release(now time.Duration) {
-	if r.inFlight--; r.inFlight == 0 {
-		r.busy += now - r.busySince
-	}
-}
-
-func (f *function) charge(r *replica, now time.Duration) {
-	if r.inFlight > 0 {
-		r.busy, r.busySince = r.busy+now-r.busySince, now
-	}
-	f.score.AddReplica(now-r.chargedTo, r.busy, f.MemoryBytes())
-	r.chargedTo, r.busy = now, 0
-}
-
-func (f *function) chargeReplicas(now time.Duration) {
-	for _, r := range f.replicas {
-		f.charge(r, now)
-	}
-}
-
-func (f *function) startScoring(now time.Duration) {
-	f.chargeReplicas(now)
-	f.score = &measure.Accumulator{SLO: f.model.SLO}
+func (f *function) addReplica(asked, readyAt time.Duration) {
+	f.desired, f.asked, f.readyAt = f.desired+1, f.asked+1, min(f.readyAt, readyAt)
+	life := Life{Number: f.asked, Asked: asked, Ready: readyAt}
+	f.replicas = append(f.replicas, &replica{Life: life, quotaFreeAt: -never})
 }
 
 // scale sets the desired count. Like the gateway, it wakes the minimum for requests that are waiting.
@@ -59,24 +33,39 @@ func (f *function) scale(replicas int) {
 	if replicas == 0 && f.waiting.len() > 0 {
 		replicas = f.Scaling.Min
 	}
-	for ; f.desired < replicas; f.desired++ {
-		f.replicas = append(f.replicas, &replica{readyAt: f.now + f.model.ColdStart, chargedTo: f.now})
-		f.score.AddStart()
+	for f.desired < replicas {
+		f.addReplica(f.now, f.now+f.times.coldStart())
 	}
-	// The newest go first, which are those still starting.
-	for i := len(f.replicas) - 1; f.desired > replicas; i-- {
-		if r := f.replicas[i]; r.state != draining {
-			r.state = draining
-			f.desired--
+	if f.desired == replicas {
+		return
+	}
+	// Those still starting go first, and then the newest.
+	for _, state := range []replicaState{starting, ready} {
+		for i := len(f.replicas) - 1; i >= 0 && f.desired > replicas; i-- {
+			if r := f.replicas[i]; r.state == state {
+				f.drain(r)
+			}
 		}
 	}
 	f.removeDrained()
+	f.findNextReady()
+}
+
+func (f *function) drain(r *replica) {
+	if r.state == ready {
+		f.ready.remove(r)
+	} else {
+		r.Ready = never
+	}
+	r.state = draining
+	f.desired--
 }
 
 func (f *function) becomeReady() {
 	for _, r := range f.replicas {
-		if r.state == starting && r.readyAt <= f.now {
+		if r.state == starting && r.Ready <= f.now {
 			r.state = ready
+			f.ready.add(r)
 		}
 	}
 	if f.coldEvent {
@@ -85,39 +74,48 @@ func (f *function) becomeReady() {
 		}
 	}
 	f.coldEvent, f.firstEvent = false, false
-	f.recount()
+	f.findNextReady()
+}
+
+func (f *function) findNextReady() {
+	f.readyAt = never
+	for _, r := range f.replicas {
+		if r.state == starting {
+			f.readyAt = min(f.readyAt, r.Ready)
+		}
+	}
+}
+
+// release ends one of a replica's requests.
+func (f *function) release(r *replica) {
+	if r.state == ready {
+		f.ready.load(r, -1)
+	} else {
+		r.inFlight--
+	}
+	if r.inFlight == 0 {
+		if r.Busy += f.tally.scored(r.busySince, f.now); r.state == draining {
+			f.removeDrained()
+		}
+	}
 }
 
 func (f *function) removeDrained() {
 	f.replicas = slices.DeleteFunc(f.replicas, func(r *replica) bool {
 		gone := r.state == draining && r.inFlight == 0
 		if gone {
-			f.charge(r, f.now)
+			r.Gone = f.now + f.times.stop()
+			f.tally.replica(r.Life)
 		}
 		return gone
 	})
-	f.recount()
 }
 
-func (f *function) recount() {
-	f.ready, f.readyAt = 0, never
+// endScoring counts the replicas that are left, none of which has a request.
+func (f *function) endScoring(end time.Duration) {
 	for _, r := range f.replicas {
-		switch r.state {
-		case ready:
-			f.ready++
-		case starting:
-			f.readyAt = min(f.readyAt, r.readyAt)
-		}
+		r.Gone = end
+		f.tally.replica(r.Life)
 	}
-}
-
-// leastBusy is nil if no replica is ready.
-func (f *function) leastBusy() *replica {
-	var best *replica
-	for _, r := range f.replicas {
-		if r.state == ready && (best == nil || r.inFlight < best.inFlight) {
-			best = r
-		}
-	}
-	return best
+	f.tally.closed = true
 }

@@ -6,12 +6,14 @@ import (
 	"context"
 	"math"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/thaw/thaw/agentd/control"
 	"github.com/thaw/thaw/agentd/policy"
+	"github.com/thaw/thaw/agentd/policy/oracle"
 	"github.com/thaw/thaw/harness/measure"
 	"github.com/thaw/thaw/harness/workload"
 )
@@ -19,8 +21,12 @@ import (
 // Times in this package are counted from workload.Epoch.
 const never = time.Duration(math.MaxInt64)
 
-// longestStep bounds the simulated time between looks at the context.
-const longestStep = time.Hour
+const (
+	// longestStep bounds the simulated time between looks at the context.
+	longestStep = time.Hour
+	// worthSharing is the simulated time, summed over streams, below which waking other cores costs more than it saves.
+	worthSharing = 20 * time.Minute
+)
 
 var epoch = policy.TickOf(workload.Epoch)
 
@@ -33,33 +39,26 @@ func timeOf(tick policy.Time) time.Duration {
 	return (tick - epoch).Duration()
 }
 
-// Model is how the simulated platform behaves.
-type Model struct {
-	ColdStart, Exec time.Duration
-	// Timeout is the longest that a request may wait, and then the longest that it may run.
-	Timeout    time.Duration
-	MetricsLag policy.Seconds
-	SLO        time.Duration
-}
-
-// Simulation plays one workload against one policy.
-type Simulation struct {
-	group     *control.Group
-	traffic   workload.Workload
-	functions []*function
-	feeds     []*feed
-}
-
-// New starts each function with its minimum of replicas, at the beginning of the history.
-func New(model Model, group *control.Group, functions []policy.Function, traffic workload.Workload) *Simulation {
-	s := &Simulation{group: group, traffic: traffic}
-	for _, description := range functions {
-		s.functions = append(s.functions, newFunction(&model, group.Controller(description)))
+// Score plays a whole workload under a policy that has learned nothing, and returns each function's
+// measures. There is an observer for each function, or there are none.
+func Score(ctx context.Context, model *Model, p policy.Policy, traffic workload.Workload, observers []Observer) ([]*measure.Accumulator, error) {
+	tallies := newTallies(model, traffic.History)
+	scores := make([]*measure.Accumulator, len(tallies))
+	for i, t := range tallies {
+		if scores[i] = &t.score; observers != nil {
+			t.observer = observers[i]
+		}
 	}
-	for _, stream := range traffic.Streams {
-		s.feeds = append(s.feeds, newFeed(stream, s.functions, traffic.History))
+	var err error
+	if settings, ok := p.(oracle.Settings); ok {
+		err = playOracle(ctx, model, settings, traffic, tallies)
+	} else {
+		err = newSimulation(model, control.NewGroup(p, model.MetricsLag), traffic, tallies).playAll(ctx, traffic.End())
 	}
-	return s
+	if err != nil {
+		return nil, err
+	}
+	return scores, nil
 }
 
 // State is how the history left a function.
@@ -69,8 +68,9 @@ type State struct {
 }
 
 // PlayHistory runs up to the start of scoring. The group has then seen nothing of the scored period.
-func (s *Simulation) PlayHistory(ctx context.Context) ([]State, error) {
-	if err := s.runUntil(ctx, s.traffic.History); err != nil {
+func PlayHistory(ctx context.Context, model *Model, group *control.Group, traffic workload.Workload) ([]State, error) {
+	s := newSimulation(model, group, traffic, newTallies(model, traffic.History))
+	if err := s.runUntil(ctx, traffic.History); err != nil {
 		return nil, err
 	}
 	states := make([]State, len(s.functions))
@@ -80,65 +80,96 @@ func (s *Simulation) PlayHistory(ctx context.Context) ([]State, error) {
 	return states, nil
 }
 
-// Score plays the scored period, after PlayHistory, and returns each function's measures.
-// Requests that are unanswered at its end are followed until they are.
-func (s *Simulation) Score(ctx context.Context) ([]*measure.Accumulator, error) {
-	for _, f := range s.functions {
-		f.startScoring(s.traffic.History)
+func newTallies(model *Model, from time.Duration) []*tally {
+	tallies := make([]*tally, len(model.Functions))
+	for i := range tallies {
+		tallies[i] = &tally{score: measure.Accumulator{SLO: model.SLO}, from: from, memoryBytes: model.Functions[i].MemoryBytes()}
 	}
-	end := s.traffic.End()
-	if err := s.runUntil(ctx, end); err != nil {
-		return nil, err
-	}
-	for ; s.unfinished(); end += time.Second {
-		if err := s.runUntil(ctx, end+time.Second); err != nil {
-			return nil, err
-		}
-	}
-	scores := make([]*measure.Accumulator, len(s.functions))
-	for i, f := range s.functions {
-		f.chargeReplicas(end)
-		scores[i] = f.score
-	}
-	return scores, nil
+	return tallies
 }
 
-func (s *Simulation) unfinished() bool {
-	for _, feed := range s.feeds {
-		if feed.unfinished() {
-			return true
-		}
+// simulation plays one workload against one group of controllers.
+type simulation struct {
+	group     *control.Group
+	functions []*function
+	feeds     []*feed
+	// nextEvents has each feed's, side by side so that a short step can pass over the quiet ones quickly.
+	nextEvents []time.Duration
+}
+
+// newSimulation starts each function with its minimum of replicas, at the beginning of the history.
+func newSimulation(model *Model, group *control.Group, traffic workload.Workload, tallies []*tally) *simulation {
+	s := &simulation{group: group, nextEvents: make([]time.Duration, len(traffic.Streams))}
+	for i := range model.Functions {
+		described := &model.Functions[i]
+		s.functions = append(s.functions, newFunction(model, described, group.Controller(described.Function), tallies[i]))
 	}
-	return false
+	for _, stream := range traffic.Streams {
+		s.feeds = append(s.feeds, newFeed(stream, s.functions))
+	}
+	return s
+}
+
+// playAll scores each stream until the end, or until the second in which its last request is answered.
+func (s *simulation) playAll(ctx context.Context, end time.Duration) error {
+	for open := slices.Clone(s.feeds); len(open) > 0; end += time.Second {
+		if err := s.runUntil(ctx, end); err != nil {
+			return err
+		}
+		open = slices.DeleteFunc(open, func(f *feed) bool {
+			finished := !f.unfinished()
+			if finished {
+				f.endScoring(end)
+			}
+			return finished
+		})
+	}
+	return nil
 }
 
 // runUntil handles every event before end. Streams are independent between merges of a shared model,
 // so the result does not depend on the number of cores.
-func (s *Simulation) runUntil(ctx context.Context, end time.Duration) error {
+func (s *simulation) runUntil(ctx context.Context, end time.Duration) error {
+	var due []int
+	var until time.Duration
+	advance := func(i int) {
+		f := s.feeds[due[i]]
+		f.advance(until)
+		s.nextEvents[due[i]] = f.nextEvent()
+	}
 	for ctx.Err() == nil {
-		next := never
-		for _, feed := range s.feeds {
-			next = min(next, feed.nextEvent())
-		}
+		next := slices.Min(s.nextEvents)
 		if next >= end {
 			return nil
 		}
-		s.advanceFeeds(min(end, next+longestStep, timeOf(s.group.Merge(tickAt(next)))))
+		until, due = min(end, next+longestStep, timeOf(s.group.Merge(tickAt(next)))), due[:0]
+		for i, at := range s.nextEvents {
+			if at < until {
+				due = append(due, i)
+			}
+		}
+		if time.Duration(len(due))*(until-next) >= worthSharing {
+			inParallel(len(due), advance)
+			continue
+		}
+		for i := range due {
+			advance(i)
+		}
 	}
 	return context.Cause(ctx)
 }
 
-func (s *Simulation) advanceFeeds(until time.Duration) {
+func inParallel(count int, work func(int)) {
 	var taken atomic.Int64
-	work := func() {
-		for i := taken.Add(1) - 1; i < int64(len(s.feeds)); i = taken.Add(1) - 1 {
-			s.feeds[i].advance(until)
+	take := func() {
+		for i := taken.Add(1) - 1; i < int64(count); i = taken.Add(1) - 1 {
+			work(int(i))
 		}
 	}
 	var workers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), len(s.feeds)) - 1 {
-		workers.Go(work)
+	for range min(runtime.GOMAXPROCS(0), count) - 1 {
+		workers.Go(take)
 	}
-	work()
+	take()
 	workers.Wait()
 }

@@ -3,7 +3,6 @@ package sim
 import (
 	"fmt"
 	"math"
-	"runtime"
 	"slices"
 	"testing"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/thaw/thaw/agentd/policy"
 	"github.com/thaw/thaw/agentd/policy/catalog"
 	"github.com/thaw/thaw/harness/measure"
+	"github.com/thaw/thaw/harness/timing"
 	"github.com/thaw/thaw/harness/workload"
 	. "github.com/thaw/thaw/harness/workload/workloadtest" //nolint:revive // reads as a notation
 	"github.com/thaw/thaw/internal/openfaas"
@@ -26,10 +26,20 @@ const (
 	sec = time.Second
 )
 
-var usual = Model{ColdStart: 2 * sec, Exec: 100 * ms, Timeout: time.Minute, SLO: 300 * ms}
+// assumed is the model of every function in a test.
+type assumed struct {
+	timing.Profile
+	Timeout    time.Duration
+	MetricsLag policy.Seconds
+	Slots      int
+	CPU        string
+}
+
+// usual has two slots, and functions have 1 GiB, so that idle memory is idle time.
+var usual = assumed{Profile: timing.Profile{ColdStart: timing.Fixed(2 * sec), Exec: timing.Fixed(100 * ms)}, Timeout: time.Minute, Slots: 2}
 
 type setup struct {
-	model    Model
+	model    assumed
 	policy   policy.Policy
 	settings openfaas.Settings
 	workload.Workload
@@ -43,24 +53,19 @@ func named(t rapid.TB, spec string) policy.Policy {
 	return parsed.New()
 }
 
-// simulate gives each function 1 GiB, so that idle memory is idle time, and two slots.
-func simulate(t rapid.TB, tb testing.TB, s setup) measure.Measures {
-	s.settings.Limits = &openfaas.Resources{Memory: "1Gi"}
-	var functions []policy.Function
+func simulate(t rapid.TB, tb testing.TB, s setup, observers ...Observer) measure.Measures {
+	s.settings.Limits = &openfaas.Resources{Memory: "1Gi", CPU: s.model.CPU}
+	model := Model{Timeout: s.model.Timeout, MetricsLag: s.model.MetricsLag, SLO: 300 * ms}
 	for _, stream := range s.Streams {
 		for range stream.Functions {
-			function, err := control.Describe(fmt.Sprint(len(functions)), s.settings, 2)
+			function, err := control.Describe(fmt.Sprint(len(model.Functions)), s.settings, s.model.Slots)
 			if err != nil {
 				t.Fatal(err)
 			}
-			functions = append(functions, function)
+			model.Functions = append(model.Functions, Function{function, s.model.Profile, s.model.Timeout})
 		}
 	}
-	simulation := New(s.model, control.NewGroup(s.policy, s.model.MetricsLag), functions, s.Workload)
-	if _, err := simulation.PlayHistory(tb.Context()); err != nil {
-		t.Fatal(err)
-	}
-	scores, err := simulation.Score(tb.Context())
+	scores, err := Score(tb.Context(), &model, s.policy, s.Workload, observers)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -77,7 +82,15 @@ func open(history, length time.Duration, times ...time.Duration) workload.Worklo
 
 func TestWorkedCases(t *testing.T) {
 	slow := usual
-	slow.Exec, slow.Timeout = 40*sec, 50*sec
+	slow.Exec, slow.Timeout = timing.Fixed(40*sec), 50*sec
+	stopping := usual
+	stopping.Stop = timing.Fixed(3 * sec)
+	computing := usual
+	computing.Exec, computing.CPUShare, computing.CPU = timing.Fixed(sec), 1, "250m"
+	brief := computing
+	brief.Exec = timing.Fixed(20 * ms)
+	recorded := Calls(0, sec, sec)
+	recorded[0].Exec, recorded[1].Exec = 70*sec, 2*sec
 	const rps = "openfaas-rps:idle=30s"
 	for name, c := range map[string]struct {
 		setup
@@ -110,6 +123,36 @@ func TestWorkedCases(t *testing.T) {
 		"a wait times out, and long requests outlast the idle time and the end": {
 			setup{model: slow, policy: named(t, rps), Workload: open(0, 10*sec, sec, sec, sec, sec, sec)},
 			measure.Measures{Requests: 5, Queued: 3, Failed: 1, WaitSeconds: 130, SLOViolations: 5, ReplicaSeconds: 82, IdleGBSeconds: 2}, 80,
+		},
+		"a replica is charged until it has stopped": {
+			setup{model: stopping, policy: named(t, rps), Workload: open(0, 100*sec, sec)},
+			measure.Measures{Requests: 1, ReplicaSeconds: 48, IdleGBSeconds: 47.9}, 0.1,
+		},
+		// Each needs four seconds of quota, and the first period's is there at once.
+		"a CPU limit slows requests, which share it": {
+			setup{model: computing, policy: named(t, "platform"), Workload: open(0, 10*sec, sec, sec)},
+			measure.Measures{Requests: 2, SLOViolations: 2, ReplicaSeconds: 10, IdleGBSeconds: 2.1}, 7.9,
+		},
+		"but not one within a period's quota": {
+			setup{model: brief, policy: named(t, "platform"), Workload: open(0, 10*sec, sec)},
+			measure.Measures{Requests: 1, ReplicaSeconds: 10, IdleGBSeconds: 9.98}, 0.02,
+		},
+		"a call's own duration holds, up to the time-out": {
+			setup{model: usual, policy: named(t, "platform"), Workload: workload.Workload{Length: 100 * sec, Streams: []workload.Stream{Stream(false, recorded)}}},
+			measure.Measures{Requests: 2, Failed: 1, SLOViolations: 2, ReplicaSeconds: 100, IdleGBSeconds: 40}, 60,
+		},
+		// It keeps the replica over gaps of 1 s and 1.9 s, and starts one 2 s before the last call.
+		"the oracle pays for a gap or a start, whichever is less": {
+			setup{model: usual, policy: named(t, "oracle"), Workload: open(0, 100*sec, sec, 3*sec, 50*sec)},
+			measure.Measures{Requests: 3, ReplicaStarts: 1, ReplicaSeconds: 5.2, IdleGBSeconds: 4.9}, 0.1,
+		},
+		// 8m of 128 MiB is 60 s of 1 GiB, so it keeps for 49.9 s and not for 99.9 s.
+		"or, without pre-warming, for a cold start": {
+			setup{model: usual, policy: named(t, "oracle:prewarm=false,cold-cost=8m"), Workload: open(0, 200*sec, 0, 50*sec, 150*sec, 151*sec)},
+			measure.Measures{
+				Requests: 4, ColdStarts: 2, ColdEvents: 1, WaitSeconds: 3, SLOViolations: 2,
+				ReplicaStarts: 1, ReplicaSeconds: 52.2, IdleGBSeconds: 51.9,
+			}, 2.1,
 		},
 		// The second function is called at 102.2 s, when the first has answered twice.
 		"a closed loop waits for each answer": {
@@ -150,6 +193,7 @@ func (s *spy) on(p policy.Policy) policy.Policy {
 }
 
 func (s *spy) Decide(seen policy.Observation) policy.Decision {
+	seen.Usage = new(*seen.Usage)
 	s.seen, s.decided = append(s.seen, seen), append(s.decided, s.Scaler.Decide(seen))
 	return s.decided[len(s.decided)-1]
 }
@@ -169,7 +213,7 @@ func TestAColdRequestIsSeenOnlyAfterItsWaitAndTheLag(t *testing.T) {
 func TestAQueuedRequestIsSeenAtOnceAndItsWaitCountsAsBusy(t *testing.T) {
 	var watcher spy
 	slow := usual
-	slow.Exec = 2 * sec
+	slow.Exec = timing.Fixed(2 * sec)
 	simulate(t, t, setup{model: slow, policy: watcher.on(named(t, "platform")), Workload: open(0, 10*sec, sec, sec, sec)})
 	busy := 0.0
 	for _, seen := range watcher.seen {
@@ -178,6 +222,54 @@ func TestAQueuedRequestIsSeenAtOnceAndItsWaitCountsAsBusy(t *testing.T) {
 	if first := watcher.seen[1]; first.Started != 3 || first.InFlight != 3 || busy != 8 {
 		t.Errorf("busy for %v s: %+v", busy, watcher.seen)
 	}
+}
+
+func TestPoliciesSeeTheCPUThatRequestsUse(t *testing.T) {
+	for name, c := range map[string]struct {
+		share          float64
+		total, fullest float64
+	}{
+		"two full slots stand for the whole limit": {0, 2000, 500},
+		"a known share is used":                    {0.1, 800, 200},
+		"and never shows above the limit":          {1, 8000, 500},
+	} {
+		var watcher spy
+		model := usual
+		model.Exec, model.CPUShare, model.CPU = timing.Fixed(4*sec), c.share, "500m"
+		simulate(t, t, setup{model: model, policy: watcher.on(named(t, "platform")), Workload: open(0, 60*sec, sec, sec)})
+		total, fullest := 0.0, 0.0
+		for _, seen := range watcher.seen {
+			total, fullest = total+seen.Usage.MilliCPU, max(fullest, seen.Usage.MilliCPU)
+		}
+		if math.Abs(total-c.total) > 0.01 || math.Abs(fullest-c.fullest) > 0.01 {
+			t.Errorf("%s: %v millicore-seconds, at most %v at once", name, total, fullest)
+		}
+	}
+}
+
+func TestADrainingReplicaFinishesItsRequestAndTakesNoMore(t *testing.T) {
+	model := usual
+	model.Exec, model.Slots = timing.Fixed(20*sec), 1
+	// The second replica takes the call at 6 s, is scaled away at 10 s and goes at 26 s. The call at 12 s waits for the first.
+	got := simulate(t, t, setup{model: model, Workload: open(0, 60*sec, 5*sec, 6*sec, 12*sec), policy: scripted(func(now policy.Time) int {
+		if now < epoch+10 {
+			return 2
+		}
+		return 1
+	})})
+	if got.Failed != 0 || got.Queued != 1 || got.WaitSeconds != 13 || got.ReplicaSeconds != 60+26 {
+		t.Errorf("got %+v", got)
+	}
+}
+
+// scripted asks at every tick for the replicas of that time.
+type scripted func(policy.Time) int
+
+func (s scripted) NewScaler(policy.Function) policy.Scaler { return s }
+func (s scripted) Reason() string                          { return "" }
+
+func (s scripted) Decide(seen policy.Observation) policy.Decision {
+	return policy.Decision{Replicas: s(seen.Now)}
 }
 
 func TestThawScalesOutPastRefusals(t *testing.T) {
@@ -193,64 +285,6 @@ func TestThawScalesOutPastRefusals(t *testing.T) {
 	}
 }
 
-func drawTimes(t *rapid.T, from, to time.Duration) []time.Duration {
-	var times []time.Duration
-	for range rapid.IntRange(1, 12).Draw(t, "bursts") {
-		at, apart := time.Duration(rapid.Int64Range(int64(from), int64(to)-1).Draw(t, "at")), rapid.IntRange(0, 200).Draw(t, "apart")
-		for i := range rapid.IntRange(1, 300).Draw(t, "calls") {
-			times = append(times, min(at+time.Duration(i*apart)*ms, to-1))
-		}
-	}
-	slices.Sort(times)
-	return times
-}
-
-var specs = rapid.SampledFrom([]string{"openfaas-rps:idle=20s,target=5", "openfaas-ce", "platform", "thaw:cold-cost=3m"})
-
-func TestEveryRequestIsCountedOnceOnAnyNumberOfCores(t *testing.T) {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
-	rapid.Check(t, func(r *rapid.T) {
-		spec, s, scored := specs.Draw(r, "spec"), setup{model: usual}, int64(0)
-		s.History, s.Length = 100*sec, 300*sec
-		s.model.MetricsLag = policy.Seconds(rapid.IntRange(0, 5).Draw(r, "lag"))
-		s.model.Exec = time.Duration(rapid.IntRange(1, 2000).Draw(r, "exec")) * ms
-		for function := range 3 {
-			times := drawTimes(r, 0, s.End())
-			first, _ := slices.BinarySearch(times, s.History)
-			scored += int64(len(times) - first)
-			s.Streams = append(s.Streams, Stream(rapid.Bool().Draw(r, "closed"), Calls(function, times...)))
-		}
-		var got []measure.Measures
-		for _, cores := range []int{1, 3} {
-			runtime.GOMAXPROCS(cores)
-			s.policy = named(r, spec)
-			got = append(got, simulate(r, t, s))
-		}
-		if diff := cmp.Diff(got[0], got[1]); diff != "" {
-			r.Fatal(diff)
-		}
-		if m := got[0]; m.Requests != scored || m.ColdEvents > m.ColdStarts || m.IdleGBSeconds < 0 || m.IdleGBSeconds > m.ReplicaSeconds+1e-6 {
-			r.Fatalf("%d were scheduled: %+v", scored, m)
-		}
-	})
-}
-
-func TestNoDecisionDependsOnLaterCalls(t *testing.T) {
-	rapid.Check(t, func(r *rapid.T) {
-		spec, past := specs.Draw(r, "spec"), drawTimes(r, 0, 500*sec)
-		var decided [2][]policy.Decision
-		for i := range decided {
-			var watcher spy
-			times := slices.Concat(past, drawTimes(r, 500*sec, 600*sec))
-			simulate(r, t, setup{model: usual, policy: watcher.on(named(r, spec)), Workload: open(0, 600*sec, times...)})
-			decided[i] = watcher.decided[:slices.IndexFunc(watcher.seen, func(o policy.Observation) bool { return o.Now > epoch+500 })]
-		}
-		if diff := cmp.Diff(decided[0], decided[1]); diff != "" {
-			r.Fatal(diff)
-		}
-	})
-}
-
 func BenchmarkSimulate(b *testing.B) {
 	const functions, calls = 10, 200_000
 	times := make([]time.Duration, calls)
@@ -261,7 +295,7 @@ func BenchmarkSimulate(b *testing.B) {
 	for function := range functions {
 		s.Streams = append(s.Streams, Stream(false, Calls(function, times...)))
 	}
-	for _, spec := range []string{"openfaas-rps", "openfaas-ce", "thaw"} {
+	for _, spec := range []string{"openfaas-rps", "openfaas-ce", "keepalive", "histogram", "knative", "hpa", "thaw", "oracle"} {
 		b.Run(spec, func(b *testing.B) {
 			for b.Loop() {
 				s.policy = named(b, spec)

@@ -12,7 +12,10 @@ import (
 const Longest = time.Hour
 
 // Forms says what Parse reads.
-const Forms = "a duration with its unit (ms, s, m or h), exponential:mean=1s, lognormal:mean=1s,sd=2s or huawei"
+func Forms(least time.Duration) string {
+	return fmt.Sprintf("a duration with its unit from %s to %s, or one of exponential:mean=TIME, lognormal:mean=TIME,sd=TIME and huawei",
+		durations.Format(least), durations.Format(Longest))
+}
 
 // huawei is the fit to all regions' cold starts in Joosen et al., EuroSys 2025, figure 10b.
 const huawei = "lognormal:mean=3.24s,sd=7.1s"
@@ -31,7 +34,7 @@ func Parse(text string, least time.Duration) (Distribution, error) {
 		parsed = newLogNormal(values[0], values[1])
 	}
 	if parsed == nil || parsed.Mean() < least || parsed.Mean() > Longest {
-		return nil, fmt.Errorf("want %s, with times from %s to %s", Forms, durations.Format(least), durations.Format(Longest))
+		return nil, fmt.Errorf("want %s", Forms(least))
 	}
 	return parsed, nil
 }

@@ -56,3 +56,20 @@ func parseQuantity(text string) (float64, bool) {
 	scale, known := quantitySuffix[parts[2]]
 	return number * scale, err == nil && known
 }
+
+// Resources writes the limits as quantities. It is nil if there are none.
+func (l Limits) Resources() *Resources {
+	if l == (Limits{}) {
+		return nil
+	}
+	var r Resources
+	if l.MemoryBytes%(1<<20) != 0 {
+		r.Memory = strconv.FormatInt(l.MemoryBytes, 10)
+	} else if l.MemoryBytes > 0 {
+		r.Memory = fmt.Sprintf("%dMi", l.MemoryBytes>>20)
+	}
+	if l.MilliCPU > 0 {
+		r.CPU = fmt.Sprintf("%dm", l.MilliCPU)
+	}
+	return &r
+}

@@ -1,0 +1,56 @@
+package experiment
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/thaw/thaw/agentd/policy"
+	"github.com/thaw/thaw/harness/measure"
+	"github.com/thaw/thaw/harness/results"
+)
+
+func (s *Simulation) planSweeps() error {
+	distinct := map[string]bool{}
+	for _, spec := range s.specs {
+		var sweep []policy.Spec
+		for _, value := range spec.Kind.Sweep.Values {
+			if value == spec.Value(spec.Kind.Sweep.Key) {
+				continue
+			}
+			variant, err := spec.With(spec.Kind.Sweep.Key, value)
+			if err != nil {
+				return fmt.Errorf("cannot sweep %s: %w", spec.Text, err)
+			}
+			sweep, distinct[variant.Text] = append(sweep, variant), true
+		}
+		s.sweeps = append(s.sweeps, sweep)
+	}
+	s.planned += len(distinct)
+	return nil
+}
+
+// sweep gives each arm's curve. Arms that differ only in the swept setting share their simulations.
+func (s *Simulation) sweep(ctx context.Context, arms []results.Arm) ([]results.Curve, error) {
+	measured := map[string]measure.Measures{}
+	curves := make([]results.Curve, len(arms))
+	for i, spec := range s.specs {
+		key := spec.Kind.Sweep.Key
+		points := []results.Point{{Policy: spec.Text, Value: spec.Value(key), Measures: arms[i].Measures}}
+		for _, variant := range s.sweeps[i] {
+			if _, done := measured[variant.Text]; !done {
+				scores, err := s.score(ctx, variant, nil)
+				if err != nil {
+					return nil, fmt.Errorf("%s: %w", variant.Text, err)
+				}
+				measured[variant.Text] = total(scores)
+			}
+			points = append(points, results.Point{Policy: variant.Text, Value: variant.Value(key), Measures: measured[variant.Text]})
+		}
+		slices.SortStableFunc(points, func(a, b results.Point) int { return cmp.Compare(a.IdleGBSeconds, b.IdleGBSeconds) })
+		curves[i] = results.Curve{Policy: spec.Text, Key: key, Points: points}
+	}
+	results.CompareAtBaseline(curves, arms[0].Measures)
+	return curves, nil
+}

@@ -1,0 +1,81 @@
+package experiment
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/thaw/thaw/agentd/policy"
+	"github.com/thaw/thaw/harness/measure"
+	"github.com/thaw/thaw/harness/results"
+	"github.com/thaw/thaw/harness/sim"
+)
+
+// Simulated says how to run in the simulator.
+type Simulated struct {
+	// Frontier also sweeps each policy's main setting.
+	Frontier bool
+	// Records stores every request and replica, as a live run does.
+	Records bool
+	// Progress is called before each simulation, which it counts from 1.
+	Progress func(number, of int, spec string)
+}
+
+// Simulation is a plan that is ready to run in the simulator.
+type Simulation struct {
+	*Plan
+	Simulated
+	// sweeps has each arm's other settings.
+	sweeps         [][]policy.Spec
+	begun, planned int
+}
+
+// Simulated checks what only a simulation needs.
+func (p *Plan) Simulated(simulated Simulated) (*Simulation, error) {
+	s := &Simulation{Plan: p, Simulated: simulated, planned: len(p.specs)}
+	if s.Records {
+		if _, fits := p.countRequests(); !fits {
+			return nil, fmt.Errorf("--records keeps at most %d requests a policy; score a shorter period or fewer functions", MaxRecords)
+		}
+	}
+	if s.Frontier {
+		return s, s.planSweeps()
+	}
+	return s, nil
+}
+
+// Run simulates every arm, and then any sweeps.
+func (s *Simulation) Run(ctx context.Context, folder *results.Folder) (results.Summary, error) {
+	summary := s.newSummary(results.Simulated)
+	summary.Notes = slices.Concat(s.modelNotes(), summary.Notes)
+	err := s.runArms(ctx, folder, &summary, s.runArm)
+	if err == nil && s.Frontier {
+		if summary.Frontier, err = s.sweep(ctx, summary.Arms); err == nil {
+			err = folder.WriteFrontier(summary.Frontier)
+		}
+	}
+	return s.conclude(ctx, folder, summary, err)
+}
+
+func (s *Simulation) runArm(ctx context.Context, _ int, spec policy.Spec) (outcome, error) {
+	watched := s.newWatchers(s.Records)
+	scores, err := s.score(ctx, spec, watched.observers())
+	if err != nil {
+		return outcome{}, err
+	}
+	measured := outcome{scores: scores, timeline: watched.timeline()}
+	if s.Records {
+		measured.records = watched.records()
+	}
+	return measured, nil
+}
+
+func (s *Simulation) score(ctx context.Context, spec policy.Spec, observers []sim.Observer) ([]*measure.Accumulator, error) {
+	s.begun++
+	s.Progress(s.begun, s.planned, spec.Text)
+	scores, err := sim.Score(ctx, &s.model, spec.New(), s.traffic, observers)
+	if err == nil {
+		err = s.traceErr()
+	}
+	return scores, err
+}

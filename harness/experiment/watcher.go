@@ -1,0 +1,138 @@
+package experiment
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/thaw/thaw/harness/measure"
+	"github.com/thaw/thaw/harness/platform"
+	"github.com/thaw/thaw/harness/results"
+	"github.com/thaw/thaw/harness/sim"
+	"github.com/thaw/thaw/harness/workload"
+)
+
+// A timeline has at most so many bins for a function, and so many in all.
+const binsEach, binsInAll = 240, 20_000
+
+// watcher keeps one simulated function's timeline, and its records if they are wanted.
+type watcher struct {
+	function    *sim.Function
+	sent        workload.Request
+	from, width time.Duration
+	bins        []results.TimelineBin
+	// bin is the one that the latest request fell in.
+	bin int
+
+	keepsRecords    bool
+	kept            results.Records
+	run, invocation int
+}
+
+type watchers []*watcher
+
+func (p *Plan) newWatchers(keepRecords bool) watchers {
+	bins := time.Duration(min(max(binsInAll/len(p.members), 1), binsEach))
+	width := (p.traffic.Length/bins + time.Second - 1).Truncate(time.Second)
+	all := make(watchers, len(p.members))
+	for i := range all {
+		all[i] = &watcher{
+			function: &p.model.Functions[i], sent: p.members[i].request, from: p.traffic.History, width: width,
+			bins: make([]results.TimelineBin, (p.traffic.Length+width-1)/width), keepsRecords: keepRecords,
+		}
+	}
+	return all
+}
+
+func (w *watcher) binStart(bin int) time.Duration { return w.from + time.Duration(bin)*w.width }
+
+func (w *watcher) Request(due time.Duration, run, replica int, request measure.Request) {
+	for w.bin+1 < len(w.bins) && due >= w.binStart(w.bin+1) {
+		w.bin++
+	}
+	if w.bins[w.bin].Requests++; request.Cold {
+		w.bins[w.bin].ColdStarts++
+	}
+	if w.keepsRecords {
+		w.keepRequest(due, run, replica, request)
+	}
+}
+
+func (w *watcher) keepRequest(due time.Duration, run, replica int, request measure.Request) {
+	if w.invocation++; run != w.run {
+		w.run, w.invocation = run, 1
+	}
+	record := results.Request{
+		Request: request, Function: w.function.Name, Run: run, Invocation: w.invocation, Due: workload.Epoch.Add(due),
+		Method: w.sent.Method, Path: "/function/" + w.function.Name, Code: http.StatusOK,
+	}
+	switch {
+	case !request.Failed:
+	case replica == 0 && request.Queued && w.function.Scaling.MaxInflight > 0:
+		record.Code = http.StatusTooManyRequests
+	default:
+		record.Code = http.StatusGatewayTimeout
+	}
+	if replica > 0 {
+		record.Replica = w.replicaName(replica)
+	}
+	w.kept.Requests = append(w.kept.Requests, record)
+}
+
+func (w *watcher) replicaName(number int) string {
+	return fmt.Sprintf("%s-%d", w.function.Name, number)
+}
+
+// Replica puts what outlasts the scored period in the last bin.
+func (w *watcher) Replica(life sim.Life) {
+	from, last := max(life.Asked, w.from), len(w.bins)-1
+	for bin := min(int((from-w.from)/w.width), last); from < life.Gone; bin++ {
+		to := life.Gone
+		if bin < last {
+			to = min(to, w.binStart(bin+1))
+		}
+		w.bins[bin].ReplicaSeconds += (to - from).Seconds()
+		from = to
+	}
+	if !w.keepsRecords {
+		return
+	}
+	event := func(at time.Duration, state platform.State, busy time.Duration) {
+		w.kept.Replicas = append(w.kept.Replicas, platform.ReplicaEvent{
+			At: workload.Epoch.Add(at), Function: w.function.Name, Replica: w.replicaName(life.Number),
+			State: state, Limits: w.function.Limits, Busy: busy,
+		})
+	}
+	event(life.Asked, platform.Starting, 0)
+	if life.Ready <= life.Gone {
+		event(life.Ready, platform.Ready, 0)
+	}
+	event(life.Gone, platform.Gone, life.Busy)
+}
+
+func (all watchers) observers() []sim.Observer {
+	observers := make([]sim.Observer, len(all))
+	for i, w := range all {
+		observers[i] = w
+	}
+	return observers
+}
+
+func (all watchers) timeline() *results.Timeline {
+	timeline := &results.Timeline{Width: all[0].width}
+	for _, w := range all {
+		timeline.Functions, timeline.Bins = append(timeline.Functions, w.function.Name), append(timeline.Bins, w.bins)
+	}
+	return timeline
+}
+
+func (all watchers) records() *results.Records {
+	records := &results.Records{Start: workload.Epoch.Add(all[0].from)}
+	for _, w := range all {
+		records.Requests = append(records.Requests, w.kept.Requests...)
+		records.Replicas, w.kept = append(records.Replicas, w.kept.Replicas...), results.Records{}
+	}
+	slices.SortStableFunc(records.Requests, func(a, b results.Request) int { return a.Due.Compare(b.Due) })
+	return records
+}
