@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/thaw/thaw/harness/measure"
 	"github.com/thaw/thaw/harness/results"
@@ -14,6 +15,7 @@ import (
 const (
 	emulatedMark   = "*"
 	incompleteMark = "†"
+	boundMark      = "‡"
 )
 
 // arm is a policy's result under the name that one report gives it.
@@ -22,24 +24,31 @@ type arm struct {
 	// name is the SPEC, with the arm's number in front if it had to be shortened or occurs twice.
 	name      string
 	shortened bool
+	// functions has only those that the report lists.
 	functions map[string]*measure.Measures
 }
 
-func newArms(stored []results.Arm, fit func(spec string) string) []arm {
+func newArms(stored []results.Arm, listed []string, fit func(spec string) string) []arm {
+	blank := make(map[string]*measure.Measures, len(listed))
+	for _, name := range listed {
+		blank[name] = nil
+	}
 	uses := map[string]int{}
 	for _, a := range stored {
 		uses[a.Policy]++
 	}
 	arms := make([]arm, len(stored))
 	for i, a := range stored {
-		arms[i] = arm{Arm: a, name: a.Policy, functions: make(map[string]*measure.Measures, len(a.Functions))}
+		arms[i] = arm{Arm: a, name: a.Policy, functions: maps.Clone(blank)}
 		if spec := printable(a.Policy); fit(spec) != spec || uses[a.Policy] > 1 {
 			numbered := fmt.Sprintf("[%d] %s", i+1, spec)
 			arms[i].name = fit(numbered)
 			arms[i].shortened = arms[i].name != numbered
 		}
 		for f := range a.Functions {
-			arms[i].functions[a.Functions[f].Name] = &a.Functions[f].Measures
+			if _, isListed := blank[a.Functions[f].Name]; isListed {
+				arms[i].functions[a.Functions[f].Name] = &a.Functions[f].Measures
+			}
 		}
 	}
 	return arms
@@ -53,6 +62,9 @@ func (a arm) label() string {
 	label := a.name
 	if a.Emulated {
 		label += emulatedMark
+	}
+	if a.Bound {
+		label += boundMark
 	}
 	if !a.Complete {
 		label += incompleteMark
@@ -71,21 +83,46 @@ func legend(arms []arm) []entry {
 	return list
 }
 
-// rankFunctions orders the functions by cold starts, then idle memory, over all arms, so that the
-// top of the list favours no policy.
-func rankFunctions(arms []results.Arm) []string {
+// rankFunctions gives the first few functions by cold starts, then idle memory, over all arms, so that
+// the list favours no policy. It also says how many there are in all.
+func rankFunctions(arms []results.Arm, few int) (names []string, total int) {
 	type cost struct {
+		name string
 		cold int64
 		idle float64
 	}
-	costs := map[string]cost{}
+	var costs []cost
+	places := map[string]int{}
 	for _, a := range arms {
-		for _, f := range a.Functions {
-			costs[f.Name] = cost{costs[f.Name].cold + f.ColdStarts, costs[f.Name].idle + f.IdleGBSeconds}
+		for i := range a.Functions {
+			f := &a.Functions[i]
+			place, seen := places[f.Name]
+			if !seen {
+				place = len(costs)
+				places[f.Name], costs = place, append(costs, cost{name: f.Name})
+			}
+			costs[place].cold += f.ColdStarts
+			costs[place].idle += f.IdleGBSeconds
 		}
 	}
-	return slices.SortedFunc(maps.Keys(costs), func(a, b string) int {
-		x, y := costs[a], costs[b]
-		return cmp.Or(cmp.Compare(y.cold, x.cold), cmp.Compare(y.idle, x.idle), cmp.Compare(a, b))
+	slices.SortFunc(costs, func(x, y cost) int {
+		return cmp.Or(cmp.Compare(y.cold, x.cold), cmp.Compare(y.idle, x.idle), strings.Compare(x.name, y.name))
 	})
+	for _, c := range costs[:min(few, len(costs))] {
+		names = append(names, c.name)
+	}
+	return names, len(costs)
+}
+
+// replays pairs each live function with the trace's function whose calls it got.
+func replays(arms []results.Arm) []entry {
+	var list []entry
+	if len(arms) > 0 {
+		for _, f := range arms[0].Functions {
+			if f.TraceName != "" {
+				list = append(list, entry{f.Name, f.TraceName})
+			}
+		}
+	}
+	return list
 }

@@ -121,6 +121,63 @@ func crowded(functions int) results.Summary {
 	return s
 }
 
+// swept is a sweep over a synthetic trace, with a curve of every kind.
+func swept() results.Summary {
+	s := crowded(2)
+	s.Trace = &results.Trace{Name: "made-up.csv.gz", Layout: "Azure Functions 2019", Synthetic: true, Functions: 2, StepSeconds: 60}
+	s.Arms, s.Checks = nil, nil
+	type point struct {
+		value string
+		cold  int64
+		idle  float64
+	}
+	var long []point
+	for i := range int64(15) {
+		long = append(long, point{fmt.Sprint(1+i*i, "m"), 90_000 / (i + 1), float64(20_000 * (i + 1))})
+	}
+	for _, c := range []struct {
+		name, key string
+		points    []point
+	}{
+		{"openfaas-rps", "idle", []point{{"", 12_000, 150_000}, {"1h", 5000, 400_000}}},
+		{"openfaas-ce", "", []point{{"", 0, 900_000}}},
+		{"keepalive", "idle", long},
+		{"histogram", "range", []point{{"30m", 9000, 90_000}, {"1h", 4000, 120_000}, {"2h", 4000, 120_000}, {"4h", 4000, 120_000}, {"8h", 4100, 170_000}}},
+		{"knative", "window", []point{{"60s", 11_000, 100_000}, {"10m", 1001, 200_000}}},
+		{"oracle", "cold-cost", []point{{"1s", 700, 800}, {"1m", 0, 2000}}},
+	} {
+		curve := results.Curve{Policy: c.name, Key: c.key}
+		for i, p := range c.points {
+			arm := invent(c.name, functionNames[:2], 500_000, p.cold+100, p.idle)
+			arm.FirstCalls, arm.Bound = 100, c.name == "oracle"
+			if c.name == "knative" {
+				arm.WaitSeconds, arm.Failed = 9000, int64(7*i)
+			}
+			if i == 0 {
+				s.Arms = append(s.Arms, arm)
+			}
+			if p.value != "" {
+				arm.Policy += ":" + c.key + "=" + p.value
+			}
+			curve.Points = append(curve.Points, results.Point{Policy: arm.Policy, Value: p.value, Measures: arm.Measures})
+		}
+		s.Frontier = append(s.Frontier, curve)
+	}
+	results.CompareAtBaseline(s.Frontier, s.Arms[0].Measures)
+	return s
+}
+
+func replayed() results.Summary {
+	s := typical()
+	s.Scenario.Name, s.Scenario.Description, s.Notes, s.Checks = "replay", "", nil, nil
+	s.Trace = &results.Trace{Name: "calls", Layout: "Example layout", Credit: "The example trace, CC BY 4.0", Functions: 2}
+	s.Arms = []results.Arm{invent("thaw", functionNames[3:5], 100, 4, 25)}
+	for i := range s.Arms[0].Functions {
+		s.Arms[0].Functions[i].TraceName = fmt.Sprintf("%s%08d", strings.Repeat("9f86d081", 7), i)
+	}
+	return s
+}
+
 func single() results.Summary {
 	s := typical()
 	s.Scenario.Description, s.Scenario.HistorySeconds, s.Notes, s.Checks = "", 0, nil, nil
@@ -136,6 +193,12 @@ func withText(text string) results.Summary {
 	s.Runtime = &runtimes.Info{Name: text, Version: text, Unenforced: []string{text}}
 	s.Arms = []results.Arm{invent("openfaas"+text, []string{text, "f"}, 10, 2, 1), invent(text, []string{text, "f"}, 10, 3, 1)}
 	s.Checks = results.CheckThresholds([]measure.Threshold{{Measure: "cold_starts", Max: new(2.0)}, {Policy: text + "?", Measure: text, Max: new(0.0)}}, s.Arms)
+	s.Trace = &results.Trace{Name: text, Layout: text, Credit: text, Functions: 2}
+	s.Arms[0].Functions[0].TraceName = text
+	for _, arm := range s.Arms {
+		s.Frontier = append(s.Frontier, results.Curve{Policy: arm.Policy, Key: text, Points: []results.Point{{Policy: text, Value: text, Measures: arm.Measures}}})
+	}
+	results.CompareAtBaseline(s.Frontier, s.Arms[0].Measures)
 	return s
 }
 
@@ -152,6 +215,7 @@ func TestGolden(t *testing.T) {
 	unstarted.Complete, unstarted.Arms = false, nil
 	for name, s := range map[string]results.Summary{
 		"typical": typical(), "interrupted": interrupted(), "crowded": crowded(2), "single": single(), "unstarted": unstarted,
+		"swept": swept(), "replayed": replayed(),
 		"markup": withText("1. <b>|[a](http://x)\n`*日本\x1b[2J\u202e"),
 	} {
 		for suffix, got := range map[string]string{".txt": text(t, s), ".md": string(report.Markdown(s))} {
@@ -172,18 +236,24 @@ func TestGolden(t *testing.T) {
 	}
 }
 
-func BenchmarkText10kFunctions(b *testing.B) {
-	s := crowded(10_000)
-	b.ReportAllocs()
-	for b.Loop() {
-		text(b, s)
-	}
-}
-
-func BenchmarkMarkdown10kFunctions(b *testing.B) {
-	s := crowded(10_000)
-	b.ReportAllocs()
-	for b.Loop() {
-		report.Markdown(s)
+func BenchmarkBothReports(b *testing.B) {
+	for _, functions := range []int{330, 7_500, 75_000} {
+		s := crowded(functions)
+		s.Arms, s.Checks = s.Arms[:8], nil
+		b.Run(fmt.Sprint(functions, "x8"), func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				text(b, s)
+				report.Markdown(s)
+			}
+		})
+		b.Run(fmt.Sprint(functions, "x8/summary.json"), func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				if _, err := s.JSON(); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
 	}
 }

@@ -15,19 +15,29 @@ var modeNames = map[results.Mode]string{
 	results.Simulated: "SIMULATED",
 }
 
+const syntheticTrace = "SYNTHETIC trace"
+
+func synthetic(s results.Summary) bool { return s.Trace != nil && s.Trace.Synthetic }
+
 func title(s results.Summary) string {
 	text := s.Scenario.Name + ": " + cmp.Or(modeNames[s.Mode], string(s.Mode))
+	if synthetic(s) {
+		text += ", on a " + syntheticTrace
+	}
 	if s.Scenario.Quick {
 		text += " (quick smoke run)"
 	}
 	return text
 }
 
-// comparisonTitle repeats the warnings, because this table is the one that gets copied.
-func comparisonTitle(s results.Summary) string {
+// withWarnings repeats the title's warnings in the heading of a table that gets copied.
+func withWarnings(text string, s results.Summary) string {
 	var warnings []string
 	if s.Mode == results.Simulated {
 		warnings = append(warnings, modeNames[s.Mode])
+	}
+	if synthetic(s) {
+		warnings = append(warnings, syntheticTrace)
 	}
 	if s.Scenario.Quick {
 		warnings = append(warnings, "quick smoke run")
@@ -35,7 +45,6 @@ func comparisonTitle(s results.Summary) string {
 	if !s.Complete {
 		warnings = append(warnings, "INCOMPLETE")
 	}
-	text := "Cold starts and idle memory"
 	if len(warnings) > 0 {
 		text += " (" + strings.Join(warnings, ", ") + ")"
 	}
@@ -51,7 +60,7 @@ func incomplete(s results.Summary) string {
 }
 
 func facts(s results.Summary) []entry {
-	var list []entry
+	list := traceFacts(s.Trace)
 	if r := s.Runtime; r != nil {
 		text := strings.TrimSpace(r.Name + " " + r.Version)
 		if len(r.Unenforced) > 0 {
@@ -76,6 +85,24 @@ func facts(s results.Summary) []entry {
 	}
 	for _, note := range s.Notes {
 		list = append(list, entry{"Note", note})
+	}
+	return list
+}
+
+func traceFacts(t *results.Trace) []entry {
+	if t == nil {
+		return nil
+	}
+	text := fmt.Sprintf("%s: %s, %s.", t.Name, t.Layout, plural(int64(t.Functions), "function"))
+	if t.Synthetic {
+		text += " SYNTHETIC: made up, not recorded."
+	}
+	if t.StepSeconds > 0 {
+		text += fmt.Sprintf(" It counts calls in steps of %s, so each was placed at random within its step.", span(t.StepSeconds))
+	}
+	list := []entry{{"Trace", text}}
+	if t.Credit != "" {
+		list = append(list, entry{"Credit", t.Credit})
 	}
 	return list
 }
@@ -119,6 +146,9 @@ func footnote(s results.Summary) string {
 	}
 	if slices.ContainsFunc(s.Arms, func(a results.Arm) bool { return !a.Complete }) {
 		parts = append(parts, incompleteMark+" Incomplete: its figures cover only the part that ran.")
+	}
+	if slices.ContainsFunc(s.Arms, func(a results.Arm) bool { return a.Bound }) {
+		parts = append(parts, boundMark+" A bound: it knows the future and cannot be run.")
 	}
 	if len(s.Arms) > 1 {
 		parts = append(parts, "Ratios are to the baseline; lower is better.")

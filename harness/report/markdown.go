@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
-	"github.com/olekukonko/tablewriter"
-	"github.com/olekukonko/tablewriter/renderer"
+	"github.com/olekukonko/tablewriter/pkg/twwidth"
 )
 
 // markdown lays a report out as GitHub's Markdown. Its methods take text as the user wrote it, and skip what is empty.
@@ -49,6 +49,7 @@ func (m *markdown) entries(list []entry) {
 	}
 }
 
+// table is drawn here, because tablewriter takes several times as long over a trace's thousands of rows.
 func (m *markdown) table(build table) {
 	g := build(whole)
 	for c := range g.header {
@@ -59,8 +60,47 @@ func (m *markdown) table(build table) {
 			row[c] = escape(row[c])
 		}
 	}
-	m.out.Write(g.render(tablewriter.WithRenderer(renderer.NewMarkdown())))
+	widthOf := func(c int, cell string) int {
+		if c < g.names {
+			return twwidth.Width(cell)
+		}
+		return utf8.RuneCountInString(cell)
+	}
+	rows := append([][]string{g.header}, g.rows...)
+	widths := make([]int, len(g.header))
+	for _, row := range rows {
+		for c, cell := range row {
+			widths[c] = max(widths[c], widthOf(c, cell))
+		}
+	}
+	for i, row := range rows {
+		for c, cell := range row {
+			left, right := strings.Repeat(" ", widths[c]-widthOf(c, cell)), cell
+			if c < g.names {
+				left, right = right, left
+			}
+			for _, part := range [...]string{"| ", left, right, " "} {
+				m.out.WriteString(part)
+			}
+		}
+		m.out.WriteString("|\n")
+		if i == 0 {
+			m.rule(widths, g.names)
+		}
+	}
 	m.out.WriteByte('\n')
+}
+
+// rule aligns the first columns, which hold names, to the left.
+func (m *markdown) rule(widths []int, names int) {
+	for c, width := range widths {
+		if dashes := strings.Repeat("-", width+1); c < names {
+			m.out.WriteString("|:" + dashes)
+		} else {
+			m.out.WriteString("|" + dashes + ":")
+		}
+	}
+	m.out.WriteString("|\n")
 }
 
 func (m *markdown) bytes() []byte { return bytes.TrimSuffix(m.out.Bytes(), []byte("\n")) }

@@ -11,28 +11,40 @@ import (
 // Long lists stop where they would cease to be read. The summary has everything.
 const (
 	terminalFunctionRows = 9
+	terminalReplays      = 10
 	terminalChecks       = 6
 	markdownFunctions    = 1000
+)
+
+const (
+	comparisonTitle = "Cold starts and idle memory"
+	curvesTitle     = "Each policy's curve"
+	gainsTitle      = "Gains at the baseline's idle memory"
+	replaysTitle    = "The trace's function that each one replayed"
 )
 
 // entry is a short term and the sentence that goes with it.
 type entry struct{ term, text string }
 
 // Text writes a short report within 100 columns. A terminal's reader ends at the bottom, so the
-// comparison of the policies comes last.
+// comparison of the policies comes last, but for a sweep's.
 func Text(w io.Writer, s results.Summary) error {
 	var page terminal
-	arms := newArms(s.Arms, func(spec string) string { return shorten(spec, longestName) })
+	shown, total := rankFunctions(s.Arms, max(1, terminalFunctionRows/max(1, len(s.Arms))))
+	arms := newArms(s.Arms, shown, func(spec string) string { return shorten(spec, longestName) })
 
 	page.title(title(s))
 	page.paragraph(incomplete(s))
 	page.paragraph(s.Scenario.Description)
 	page.entries(facts(s))
 
-	if names := rankFunctions(s.Arms); len(names) > 1 {
-		shown := names[:min(len(names), max(1, terminalFunctionRows/len(arms)))]
-		if len(shown) < len(names) {
-			page.heading(fmt.Sprintf("Functions with the most cold starts (%d of %s; more in report.md)", len(shown), count(len(names))))
+	if list := replays(s.Arms); len(list) > 0 {
+		page.heading(replaysTitle)
+		page.entries(firstFew(list, terminalReplays))
+	}
+	if total > 1 {
+		if len(shown) < total {
+			page.heading(fmt.Sprintf("Functions with the most cold starts (%d of %s; more in report.md)", len(shown), count(total)))
 		} else {
 			page.heading("Functions")
 		}
@@ -44,27 +56,44 @@ func Text(w io.Writer, s results.Summary) error {
 	}
 	if len(s.Checks) > 0 {
 		page.heading("Thresholds: " + tally(s.Checks))
-		open := checkEntries(arms, s.Checks, results.Missed, results.Unchecked)
-		if more := len(open) - terminalChecks; more > 1 {
-			open = append(open[:terminalChecks], entry{text: fmt.Sprintf("and %d more in report.md", more)})
-		}
-		page.entries(open)
+		page.entries(firstFew(checkEntries(arms, s.Checks, results.Missed, results.Unchecked), terminalChecks))
 	}
 	if len(arms) > 0 {
-		page.heading(comparisonTitle(s))
+		page.heading(withWarnings(comparisonTitle, s))
 		page.policyTable(arms, coldColumns, replicaColumns)
 		page.paragraph(footnote(s))
 		page.entries(legend(arms))
 		page.entries(verdicts(arms))
 	}
+	curves := newCurves(arms, s.Frontier)
+	if len(curves) > 0 {
+		page.heading(withWarnings(curvesTitle, s))
+		page.paragraph("Cold starts leave out first calls. A setting in brackets is beaten by another of the same policy.")
+		page.plots(curves)
+	}
+	if curves = compared(curves); len(curves) > 0 {
+		page.heading(withWarnings(gainsTitle, s))
+		page.table(gainTable(curves))
+		page.paragraph(gainCaption(arms[0]))
+		page.entries(gainNotes(curves, arms[0]))
+	}
 	page.paragraph(incomplete(s))
 	return page.writeTo(w)
+}
+
+func firstFew(list []entry, few int) []entry {
+	if more := len(list) - few; more > 1 {
+		return append(list[:few], entry{text: fmt.Sprintf("and %d more in report.md", more)})
+	}
+	return list
 }
 
 // Markdown returns the long report, with every measure for each function too.
 func Markdown(s results.Summary) []byte {
 	var page markdown
-	arms := newArms(s.Arms, func(spec string) string { return spec })
+	names, total := rankFunctions(s.Arms, markdownFunctions)
+	arms := newArms(s.Arms, names, func(spec string) string { return spec })
+	curves := newCurves(arms, s.Frontier)
 
 	page.heading(1, title(s))
 	page.alert(incomplete(s))
@@ -72,10 +101,16 @@ func Markdown(s results.Summary) []byte {
 	page.entries(facts(s))
 
 	if len(arms) > 0 {
-		page.heading(2, comparisonTitle(s))
+		page.heading(2, withWarnings(comparisonTitle, s))
 		page.table(policyTable(arms, costColumns))
 		page.paragraph(footnote(s))
 		page.entries(verdicts(arms))
+		if curves := compared(curves); len(curves) > 0 {
+			page.heading(2, withWarnings(gainsTitle, s))
+			page.table(gainTable(curves))
+			page.paragraph(gainCaption(arms[0]))
+			page.entries(gainNotes(curves, arms[0]))
+		}
 		page.heading(2, "Requests and latency")
 		page.table(policyTable(arms, requestColumns))
 	}
@@ -84,12 +119,20 @@ func Markdown(s results.Summary) []byte {
 		page.paragraph("The baseline's column holds its figures, and the others their ratios to it.")
 		page.table(ratioTable(arms))
 	}
-	if names := rankFunctions(s.Arms); len(names) > 0 {
+	if len(curves) > 0 {
+		page.heading(2, withWarnings(curvesTitle, s))
+		page.paragraph("Gains are read from the best points: those that no other of the curve beats on both idle memory and cold starts less first calls.")
+		page.table(pointTable(curves))
+	}
+	if list := replays(s.Arms); len(list) > 0 {
+		page.heading(2, replaysTitle)
+		page.entries(list)
+	}
+	if total > 0 {
 		page.heading(2, "Functions")
 		order := "Those with the most cold starts, over all policies, come first."
-		if len(names) > markdownFunctions {
-			order += fmt.Sprintf(" These are the first %s of %s; summary.json has them all.", count(markdownFunctions), count(len(names)))
-			names = names[:markdownFunctions]
+		if len(names) < total {
+			order += fmt.Sprintf(" These are the first %s of %s; summary.json has them all.", count(len(names)), count(total))
 		}
 		page.paragraph(order)
 		page.heading(3, "Cold starts and idle memory")

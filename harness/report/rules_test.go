@@ -42,18 +42,26 @@ func drawMeasures(t *rapid.T) measure.Measures {
 func TestTerminalFitsThePageAndObeysNoText(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := withText(anyText.Draw(t, "text"))
-		s.Arms = nil
+		s.Arms, s.Frontier = nil, nil
 		names := rapid.SliceOfN(anyText, 0, 3).Draw(t, "functions")
 		for range rapid.IntRange(1, 4).Draw(t, "arms") {
 			arm := results.Arm{
 				Policy: anyText.Draw(t, "policy"), Measures: drawMeasures(t),
-				Emulated: rapid.Bool().Draw(t, "emulated"), Complete: rapid.IntRange(0, 4).Draw(t, "complete") < 4,
+				Emulated: rapid.Bool().Draw(t, "emulated"), Bound: rapid.Bool().Draw(t, "bound"), Complete: rapid.IntRange(0, 4).Draw(t, "complete") < 4,
 			}
 			for _, name := range names {
-				arm.Functions = append(arm.Functions, results.Function{Name: name, Measures: drawMeasures(t)})
+				arm.Functions = append(arm.Functions, results.Function{Name: name, TraceName: name, Measures: drawMeasures(t)})
 			}
-			s.Arms = append(s.Arms, arm)
+			curve := results.Curve{Key: anyText.Draw(t, "key")}
+			for _, value := range rapid.SliceOfN(anyText, 0, 15).Draw(t, "values") {
+				m := drawMeasures(t)
+				m.FirstCalls = min(m.FirstCalls, m.ColdStarts)
+				curve.Points = append(curve.Points, results.Point{Value: value, Measures: m})
+			}
+			s.Arms, s.Frontier = append(s.Arms, arm), append(s.Frontier, curve)
 		}
+		s.Arms[0].FirstCalls = min(s.Arms[0].FirstCalls, s.Arms[0].ColdStarts)
+		results.CompareAtBaseline(s.Frontier, s.Arms[0].Measures)
 		s.Checks = results.CheckThresholds([]measure.Threshold{{Measure: "cold_starts", MaxRatio: new(0.5)}}, s.Arms)
 		for line := range strings.SplitSeq(text(t, s), "\n") {
 			if twwidth.Width(line) > 100 || strings.ContainsFunc(line, func(r rune) bool { return !unicode.IsGraphic(r) }) {
@@ -156,6 +164,36 @@ func TestLongListsSayWhereTheRestIs(t *testing.T) {
 	if rows := strings.Count(got, "9f86d081 |"); rows != 2000 || !strings.Contains(got, "first 1,000 of 1,001; summary.json") {
 		t.Errorf("%d rows in two tables, or no pointer to summary.json", rows)
 	}
+}
+
+func TestGainIsRoundedDown(t *testing.T) {
+	shown := regexp.MustCompile(`(?s)Gains at.*?\nother +(?:! )?([\d.,]+)×`)
+	rapid.Check(t, func(t *rapid.T) {
+		baseCold, cold := rapid.Int64Range(1, 3000).Draw(t, "baseCold"), rapid.Int64Range(1, 3000).Draw(t, "cold")
+		s := pair(baseCold, cold, 100, 100)
+		for _, arm := range s.Arms {
+			s.Frontier = append(s.Frontier, results.Curve{Points: []results.Point{{Measures: arm.Measures}}})
+		}
+		results.CompareAtBaseline(s.Frontier, s.Arms[0].Measures)
+		out := text(t, s)
+		gain, _ := strconv.ParseFloat(strings.ReplaceAll(shown.FindStringSubmatch(out)[1], ",", ""), 64)
+		if actual := float64(baseCold) / float64(cold); gain > actual || gain < 0.9*actual || strings.Contains(out, "A loss") != (cold > baseCold) {
+			t.Fatalf("a gain of %v:\n%s", actual, out)
+		}
+	})
+}
+
+func TestLongNamesStayDistinguishable(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		first := strings.Repeat("a", 129)
+		at := rapid.IntRange(0, len(first)-1).Draw(t, "difference")
+		s := single()
+		s.Arms = []results.Arm{invent("only", []string{first, first[:at] + "b" + first[at+1:]}, 10, 2, 1)}
+		rows := regexp.MustCompile(`(?m)^(.*….*?) +only`).FindAllStringSubmatch(text(t, s), -1)
+		if len(rows) != 2 || rows[0][1] == rows[1][1] {
+			t.Fatalf("rows %q", rows)
+		}
+	})
 }
 
 func TestTextReportsAFailedWrite(t *testing.T) {

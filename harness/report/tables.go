@@ -25,9 +25,12 @@ type column struct {
 }
 
 var (
-	coldStarts = column{header: "Cold\nstarts", measure: "cold_starts"}
-	idleMemory = column{header: "Idle\nGiB·s", measure: "idle_gb_seconds", scale: 1}
-	p99        = column{header: "p99\nms", measure: "latency_seconds.p99", scale: 1000}
+	coldStarts  = column{header: "Cold\nstarts", measure: "cold_starts"}
+	idleMemory  = column{header: "Idle\nGiB·s", measure: "idle_gb_seconds", scale: 1}
+	firstCalls  = column{header: "First\ncalls", measure: "first_calls"}
+	failed      = column{header: "\nFailed", measure: "failed"}
+	waitSeconds = column{header: "Wait\nseconds", measure: "wait_seconds", scale: 1}
+	p99         = column{header: "p99\nms", measure: "latency_seconds.p99", scale: 1000}
 
 	// Any table with a count of cold starts begins with these.
 	tradeColumns = []column{coldStarts, coldStarts.toBaseline(), idleMemory, idleMemory.toBaseline()}
@@ -38,7 +41,7 @@ var (
 
 	coldColumns = slices.Concat(tradeColumns, []column{
 		{header: "Cold\nevents", measure: "cold_events"},
-		{header: "First\ncalls", measure: "first_calls"},
+		firstCalls,
 	})
 	replicaColumns = []column{
 		{header: "Replica\nstarts", measure: "replica_starts"},
@@ -46,11 +49,11 @@ var (
 	}
 	outcomeColumns = []column{
 		{header: "\nRequests", measure: "requests"},
-		{header: "\nFailed", measure: "failed"},
+		failed,
 		{header: "\nUnsent", measure: "unsent"},
 		{header: "\nQueued", measure: "queued"},
 		{header: "SLO\nmisses", measure: "slo_violations"},
-		{header: "Wait\nseconds", measure: "wait_seconds", scale: 1},
+		waitSeconds,
 	}
 	latencyColumns = []column{
 		{header: "p50\nms", measure: "latency_seconds.p50", scale: 1000},

@@ -5,15 +5,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/olekukonko/tablewriter"
 	"github.com/olekukonko/tablewriter/pkg/twwidth"
-	"github.com/olekukonko/tablewriter/renderer"
-	"github.com/olekukonko/tablewriter/tw"
 )
 
 const (
 	pageWidth   = 100
 	longestName = 22
+	// longestTerm leaves room beside it for a name of 64 characters.
+	longestTerm = pageWidth - 64 - len(gap)
 	gap         = "  "
 )
 
@@ -54,14 +53,16 @@ func (t *terminal) entries(list []entry) {
 		return
 	}
 	t.blank()
-	indent := 0
-	for _, e := range list {
-		indent = max(indent, twwidth.Width(printable(e.term)+gap))
+	terms := make([]string, len(list))
+	for i, e := range list {
+		terms[i] = printable(e.term)
 	}
-	for _, e := range list {
-		term := printable(e.term)
+	terms = abridge(terms, longestTerm)
+	indent := widest(terms...) + len(gap)
+	for i, e := range list {
+		term := terms[i]
 		for _, line := range wrap(printable(e.text), pageWidth-indent) {
-			t.lines = append(t.lines, term+strings.Repeat(" ", indent-twwidth.Width(term))+line)
+			t.lines = append(t.lines, term+padding(term, indent)+line)
 			term = ""
 		}
 	}
@@ -82,22 +83,45 @@ func (t *terminal) policyTable(arms []arm, left, right []column) {
 func (t *terminal) table(build table) {
 	g := build(abbreviated)
 	first, total := g.measure()
-	for _, row := range g.rows {
-		row[0] = shorten(row[0], first-max(0, total-pageWidth))
+	names := make([]string, len(g.rows))
+	for i, row := range g.rows {
+		names[i] = row[0]
 	}
-	drawn := g.render(
-		tablewriter.WithRenderer(renderer.NewBlueprint(tw.Rendition{
-			Borders:  tw.BorderNone,
-			Symbols:  tw.NewSymbols(tw.StyleLight),
-			Settings: tw.Settings{Separators: tw.Separators{BetweenColumns: tw.Off}},
-		})),
-		tablewriter.WithPadding(tw.Padding{Right: gap, Overwrite: true}),
-		tablewriter.WithTrimSpace(tw.Off), tablewriter.WithTrimLine(tw.Off),
-	)
+	for i, name := range abridge(names, first-max(0, total-pageWidth)) {
+		g.rows[i][0] = name
+	}
 	t.blank()
-	for line := range strings.Lines(string(drawn)) {
+	for line := range strings.Lines(g.render()) {
 		// The last column's padding goes, from the rule too.
 		t.lines = append(t.lines, strings.TrimSuffix(strings.TrimRight(line, " \n"), strings.Repeat("─", len(gap))))
+	}
+}
+
+// plots gives each curve three lines, or three more each time that it reaches the edge of the page.
+func (t *terminal) plots(curves []curve) {
+	labels := [3]string{"", "  Cold starts", "  Idle GiB·s"}
+	indent := widest(labels[:]...)
+	for _, c := range curves {
+		indent = max(indent, widest(printable(c.arm.label())))
+	}
+	t.blank()
+	for _, c := range curves {
+		labels[0] = printable(c.arm.label())
+		used := pageWidth
+		for _, cells := range c.plot() {
+			cells[0] = shorten(printable(cells[0]), longestTerm)
+			width := len(gap) + widest(cells[:]...)
+			if used+width > pageWidth {
+				for _, label := range labels {
+					t.lines = append(t.lines, label+padding(label, indent))
+				}
+				labels[0], used = "", indent
+			}
+			for i, cell := range cells {
+				t.lines[len(t.lines)-len(cells)+i] += padding(cell, width) + cell
+			}
+			used += width
+		}
 	}
 }
 

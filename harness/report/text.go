@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
@@ -49,6 +50,44 @@ func shorten(text string, width int) string {
 	head, _ := cut(text, width-twwidth.Width("…"))
 	return head + "…"
 }
+
+// abridge fits names in width columns. It drops their middles, since a trace's names can share a long
+// start or end, and numbers them if two would still look alike.
+func abridge(names []string, width int) []string {
+	short, whole := make([]string, len(names)), map[string]string{}
+	alike := false
+	for i, name := range names {
+		short[i] = elide(name, width)
+		other, taken := whole[short[i]]
+		alike, whole[short[i]] = alike || taken && other != name, name
+	}
+	if alike {
+		n := 0
+		for i, name := range names {
+			if name != "" {
+				n++
+				short[i] = elide(fmt.Sprintf("%d. %s", n, name), width)
+			}
+		}
+	}
+	return short
+}
+
+func elide(text string, width int) string {
+	if _, rest := cut(text, width); rest == "" {
+		return text
+	}
+	end := []rune(text)
+	tail := string(end[max(0, len(end)-width/4):])
+	// Joining can change the width of marks and emoji.
+	if joined := shorten(text, width-twwidth.Width(tail)) + tail; twwidth.Width(joined) <= width {
+		return joined
+	}
+	return shorten(text, width)
+}
+
+// padding is the spaces that bring text to width columns.
+func padding(text string, width int) string { return strings.Repeat(" ", width-twwidth.Width(text)) }
 
 // wrap breaks text into lines of at most width columns: at a space, else after a SPEC's punctuation,
 // else anywhere.

@@ -23,11 +23,19 @@ func verdicts(arms []arm) []entry {
 			list = append(list, entry{a.name, "Not compared: it did not run to the end."})
 		case !arms[0].Complete:
 			list = append(list, entry{a.name, "Not compared: the baseline did not run to the end."})
+		case a.Bound:
+			list = append(list, entry{a.name, bound(a.Measures, arms[0].Measures) + harms(a.Measures, arms[0].Measures)})
 		default:
 			list = append(list, entry{a.name, trade(a.Measures, arms[0].Measures) + harms(a.Measures, arms[0].Measures)})
 		}
 	}
 	return list
+}
+
+// bound claims no factor, since nobody can have it.
+func bound(m, base measure.Measures) string {
+	return fmt.Sprintf("A bound, not a choice: knowing the future, it has %s (vs %s) and %s.",
+		plural(m.ColdStarts, "cold start"), count(base.ColdStarts), idleChange(m.IdleGBSeconds, base.IdleGBSeconds))
 }
 
 func trade(m, base measure.Measures) string {
