@@ -2,6 +2,7 @@ package knative
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -93,12 +94,29 @@ func TestRefusalsCountAsTheQueueThatKnativeWouldHave(t *testing.T) {
 	}
 }
 
-func TestAFunctionsOwn429sAreNoHiddenDemand(t *testing.T) {
-	seen := policy.Observation{Concurrency: 2, Reading: policy.Reading{
-		Now: start, Span: 1, Desired: 1, Ready: 1, Load: policy.Load{Started: 900, Finished: 900, Refused: 800, Busy: 2},
-	}}
-	if got := (&demand{}).during(&seen); got != 2 {
-		t.Errorf("got %v", got)
+func TestDemandInOneSecond(t *testing.T) {
+	for name, c := range map[string]struct {
+		limit            float64
+		before, inFlight int64
+		load             policy.Load
+		want             float64
+	}{
+		"short requests, many at the tick": {0, 6, 11, policy.Load{Finished: 60, Busy: 6}, 6},
+		"a queue that is building":         {0, 6, 90, policy.Load{Finished: 100, Busy: 30}, 90},
+		"long requests":                    {0, 6, 5, policy.Load{Finished: 2, Busy: 90}, 5},
+		"long ones behind a short one":     {0, 2, 1, policy.Load{Finished: 1, Busy: 0.1}, 1},
+		"a function's own 429s":            {0, 0, 0, policy.Load{Finished: 900, Refused: 800, Busy: 2}, 2},
+		"refusals that slots could serve":  {10, 0, 0, policy.Load{Finished: 70, Refused: 20, Busy: 5}, 7},
+		"and those that would queue":       {10, 0, 0, policy.Load{Finished: 300, Refused: 200, Busy: 10}, 10 + 200/2},
+	} {
+		d := demand{limit: c.limit, lastAt: start - 1, unfinished: c.before}
+		seen := policy.Observation{
+			Reading:     policy.Reading{Now: start, Span: 1, Load: c.load, InFlight: c.inFlight, Desired: 1, Ready: 1},
+			Concurrency: max(c.load.Busy, float64(c.inFlight)),
+		}
+		if got := d.during(&seen); math.Abs(got-c.want) > 1e-9 {
+			t.Errorf("%s: got %v, want %v", name, got, c.want)
+		}
 	}
 }
 
