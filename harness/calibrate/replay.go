@@ -118,6 +118,7 @@ func (r *run) startOf(arm results.Arm) (time.Time, error) {
 				return request.Due.Add(-first.Due), err
 			}
 		}
+		break
 	}
 	return time.Time{}, nil
 }

@@ -3,6 +3,7 @@ package report_test
 import (
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -250,7 +251,7 @@ func BenchmarkBothReports(b *testing.B) {
 		b.Run(fmt.Sprint(functions, "x8/summary.json"), func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				if _, err := s.JSON(); err != nil {
+				if err := s.WriteJSON(io.Discard); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -117,13 +117,7 @@ func (f *Folder) WriteFile(name string, content []byte) error {
 }
 
 // WriteSummary replaces summary.json atomically.
-func (f *Folder) WriteSummary(s Summary) error {
-	text, err := s.JSON()
-	if err != nil {
-		return err
-	}
-	return f.WriteFile(summaryFile, text)
-}
+func (f *Folder) WriteSummary(s Summary) error { return f.write(summaryFile, s.WriteJSON) }
 
 // WriteRecords stores the records of Summary.Arms[index] in its subfolder, and returns that folder's
 // name. Each file is either whole or absent.
