@@ -5,8 +5,9 @@ import (
 	"io"
 	"iter"
 	"strconv"
-	"strings"
 	"time"
+
+	"github.com/thaw/thaw/internal/plain"
 )
 
 // unknown is the cell of a value that was not measured.
@@ -26,14 +27,7 @@ func writeCSV(w io.Writer, header []string, rows iter.Seq[[]string]) error {
 	return out.Error()
 }
 
-// textCell puts an apostrophe before text that a spreadsheet would take for a formula. Text that
-// starts with an apostrophe gets one too, so that a reader can always undo it.
-func textCell(text string) string {
-	if trimmed := strings.TrimLeft(text, " "); trimmed != "" && strings.IndexByte("=+-@\t\r\n'", trimmed[0]) >= 0 {
-		return "'" + text
-	}
-	return text
-}
+func textCell(text string) string { return plain.Cell(text) }
 
 func secondsCell(d time.Duration) string { return exactCell(float64(d) / float64(time.Second)) }
 
