@@ -4,15 +4,14 @@
 // the orders with the lowest AICc. Coefficients are fitted by conditional least squares.
 package arima
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
 const (
 	maxD, maxP, maxQ = 2, 3, 2
 	// maxTerms bounds p + q, since a short series supports few coefficients.
 	maxTerms = 3
+	// shortSeries is the longest that is fitted with no allocation.
+	shortSeries = 64
 	// exactFit is the variance, as a share of the series' own, below which fits count as equally perfect.
 	exactFit = 1e-12
 )
@@ -29,7 +28,7 @@ type Model struct {
 
 // Fit chooses a model for a series, which must not be empty. One too short for any other gets its mean.
 func Fit(series []float64) Model {
-	w, d := slices.Clone(series), 0
+	w, d := append(make([]float64, 0, shortSeries), series...), 0
 	for ; d < maxD && !isLevel(w); d++ {
 		w = difference(w)
 	}

@@ -11,10 +11,10 @@ func isLevel(series []float64) bool { return len(series) <= 2 || kpss(series) <=
 // kpss is the statistic of Kwiatkowski, Phillips, Schmidt and Shin, with their shorter choice of lags.
 func kpss(series []float64) float64 {
 	n, level := float64(len(series)), mean(series)
-	deviations := make([]float64, len(series))
+	deviations := make([]float64, 0, shortSeries)
 	var sum, squaredSums float64
 	for i, value := range series {
-		deviations[i] = value - level
+		deviations = append(deviations, value-level)
 		sum += deviations[i]
 		squaredSums += sum * sum
 	}

@@ -14,8 +14,10 @@ const (
 type bins struct {
 	counts                []int64
 	inBounds, outOfBounds int64
-	squares               float64
-	head, tail            cursor
+	// repeats are those of the first bin that the tail leaves out, lest one burst hide every longer idle time.
+	repeats    int64
+	squares    float64
+	head, tail cursor
 }
 
 // cursor is the bin that holds a percentile, and the count of the bins before it.
@@ -41,16 +43,17 @@ func (b *bins) add(bin int, count int64) {
 	b.squares += float64(count) * float64(2*b.counts[bin]+count)
 	b.counts[bin] += count
 	b.inBounds += count
-	b.follow(&b.head, headPercent, bin, count)
-	b.follow(&b.tail, tailPercent, bin, count)
+	b.follow(&b.head, nearestRank(headPercent, b.inBounds), bin, count)
+	b.follow(&b.tail, b.repeats+nearestRank(tailPercent, b.inBounds-b.repeats), bin, count)
 }
 
-// follow moves a cursor to the percentile by nearest rank, after a count was added to a bin.
-func (b *bins) follow(c *cursor, percent int64, bin int, count int64) {
+func nearestRank(percent, total int64) int64 { return (total*percent + 99) / 100 }
+
+// follow moves a cursor to the bin that holds a rank, after a count was added to a bin.
+func (b *bins) follow(c *cursor, rank int64, bin int, count int64) {
 	if bin < c.bin {
 		c.before += count
 	}
-	rank := (b.inBounds*percent + 99) / 100
 	for c.before >= rank {
 		c.bin--
 		c.before -= b.counts[c.bin]

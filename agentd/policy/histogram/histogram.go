@@ -26,14 +26,17 @@ var Kind = policy.Kind{
 	Keys: []policy.Key{
 		{Name: "range", Default: "4h", Help: "the longest idle time that the histogram holds"},
 		{Name: "early", Help: "how long before its time a pre-warm starts; else the measured start-up time"},
+		{Name: "merge-bursts", Default: "true", Help: "count a run of idle times under a minute as one toward the 99th percentile"},
 	},
 	Sweep: policy.Sweep{Key: "range", Values: []string{"5m", "10m", "15m", "30m", "1h", "2h", "4h", "8h", "24h"}},
 	New: func(options *policy.Options) policy.Policy {
 		limit, early := options.Duration("range"), policy.SecondsIn(options.Duration("early"))
 		options.Require("range", limit%time.Minute == 0 && limit <= longestRange, "whole minutes, up to 168h")
+		mergeBursts := options.Bool("merge-bursts")
 		return policy.Func(func(function policy.Function) policy.Scaler {
 			s := &scaler{early: early, sizer: policy.NewSizer(function), startup: 1}
-			s.idleTimes.bins = newBins(policy.SecondsIn(limit))
+			s.idleTimes = idleTimes{mergeBursts: mergeBursts, bins: newBins(policy.SecondsIn(limit))}
+			s.idleTimes.forecaster.series = make([]float64, 0, seriesLength)
 			s.plan = s.idleTimes.plan()
 			return s
 		})

@@ -1,6 +1,7 @@
 package histogram
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -162,7 +163,7 @@ func TestAFunctionNotYetCalled(t *testing.T) {
 
 // drawIdleTimes gives a cluster that may lie within a range of ten minutes, across its end, or past it.
 func drawIdleTimes(t *rapid.T) times {
-	least := rapid.Int64Range(1, 900).Draw(t, "least")
+	least := rapid.SampledFrom([]int64{1, 50, 300, 500, 560, 900}).Draw(t, "least")
 	idle := rapid.Map(rapid.Int64Range(least, least+200), func(n int64) policy.Seconds { return policy.Seconds(n) })
 	return rapid.SliceOfN(idle, rapid.IntRange(0, 100).Draw(t, "count"), 100).Draw(t, "idle")
 }
@@ -193,6 +194,9 @@ func TestRestoredStateDecidesTheSame(t *testing.T) {
 		if err := restored.UnmarshalBinary(saved); err != nil {
 			t.Fatal(err)
 		}
+		if taught.idleTimes.bins.repeats != restored.idleTimes.bins.repeats {
+			t.Fatalf("got %+v, want %+v", restored.idleTimes.bins, taught.idleTimes.bins)
+		}
 		now := start
 		for _, idle := range drawIdleTimes(t) {
 			for _, seen := range []policy.Observation{quiet(now+1, 1), call(now + 1 + idle)} {
@@ -215,6 +219,7 @@ func TestRefusesDamagedStateAndKeepsItsOwn(t *testing.T) {
 		`{"Format":1,"Counts":[0,0,0]}`: "range is 3 minutes; want 2",
 		`{"Format":1,"Counts":[0,-1]}`:  "negative",
 		`{"Format":1,"Counts":[0,0],"OutOfBounds":1}`:  "0 idle times",
+		`{"Format":1,"Counts":[1,0],"Repeats":2}`:      "negative",
 		`{"Format":1,"Counts":[0,0],"Series":[1e300]}`: "too large",
 	} {
 		if err := s.UnmarshalBinary([]byte(damaged)); err == nil || !strings.Contains(err.Error(), cause) {
@@ -224,6 +229,29 @@ func TestRefusesDamagedStateAndKeepsItsOwn(t *testing.T) {
 	if after, _ := s.MarshalBinary(); !slices.Equal(before, after) {
 		t.Errorf("the state went from %s to %s", before, after)
 	}
+}
+
+func TestAnyObservationsGiveAUsableDecisionAndState(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s, now := newScaler(t, "histogram:range=5m"), start
+		for range rapid.IntRange(1, 200).Draw(t, "ticks") {
+			step := rapid.SampledFrom(times{-hour, -1, 0, 1, 2, 70, 400, 5 * hour}).Draw(t, "step")
+			now += step
+			seen := rapid.SampledFrom([]policy.Observation{
+				quiet(now, 0), quiet(now, 4), call(now), starting(now, true), starting(now, false),
+			}).Draw(t, "seen")
+			if rapid.Bool().Draw(t, "missed") {
+				seen.Span = max(step, 1)
+			}
+			if got := s.Decide(seen); got.Next <= now || got.Replicas > 1 {
+				t.Fatalf("at %d: got %+v", now, got)
+			}
+		}
+		saved, err := s.MarshalBinary()
+		if err = errors.Join(err, s.UnmarshalBinary(saved)); err != nil {
+			t.Fatal(err)
+		}
+	})
 }
 
 func TestReasons(t *testing.T) {

@@ -12,9 +12,9 @@ const (
 	forecastMargin  = 15
 
 	// minSamples is how many idle times a histogram needs to be trusted.
-	minSamples = 10
+	minSamples = 3
 	// outOfBoundsPercent is the share of idle times past the range above which the next is forecast.
-	outOfBoundsPercent = 50
+	outOfBoundsPercent = 67
 )
 
 // basis is the part of the policy that made a plan.
@@ -34,11 +34,17 @@ type plan struct {
 
 // idleTimes is what has been learned of the times between a function's executions.
 type idleTimes struct {
-	bins       bins
-	forecaster forecaster
+	// mergeBursts has a run of idle times under a minute count as one toward the tail.
+	mergeBursts bool
+	bins        bins
+	forecaster  forecaster
 }
 
 func (t *idleTimes) record(idle policy.Seconds) {
+	earlier := t.forecaster.series
+	if t.mergeBursts && len(earlier) > 0 && max(idle, policy.Seconds(earlier[len(earlier)-1])) < binWidth {
+		t.bins.repeats++
+	}
 	t.bins.record(idle)
 	t.forecaster.record(idle)
 }

@@ -40,23 +40,34 @@ func TestPlans(t *testing.T) {
 		"too few":            {repeat(minSamples-1, 1830), standard},
 		"just enough":        {repeat(minSamples, 1830), plan{fromHistogram, 27 * minute, 34.1 * minute}},
 		// k equally filled bins of 240 have a CV of √(240/k − 1).
-		"a CV of 2":            {spread(48), plan{fromHistogram, 1.8 * minute, 52.8 * minute}},
-		"a CV under 2":         {spread(49), standard},
-		"outliers are cut":     {slices.Concat(repeat(4, 10), repeat(95, 630), repeat(1, 3*hour)), plan{fromHistogram, 9 * minute, 12.1 * minute}},
-		"more are kept":        {slices.Concat(repeat(5, 10), repeat(93, 630), repeat(2, 3*hour)), plan{fromHistogram, 0, 199.1 * minute}},
-		"the last bin":         {repeat(20, 4*hour-1), plan{fromHistogram, 215.1 * minute, 264 * minute}},
-		"just out of range":    {repeat(20, 4*hour), plan{fromForecast, 3.4 * hour, 4.6 * hour}},
-		"half out of range":    {repeat(20, 1830, 9*hour), plan{fromHistogram, 27 * minute, 34.1 * minute}},
-		"twice a day, by turn": {repeat(50, 8*hour, 16*hour), plan{fromForecast, 6.8 * hour, 9.2 * hour}},
-		"and the other turn":   {repeat(50, 8*hour, 16*hour)[:99], plan{fromForecast, 13.6 * hour, 18.4 * hour}},
+		"a CV of 2":               {spread(48), plan{fromHistogram, 1.8 * minute, 52.8 * minute}},
+		"a CV under 2":            {spread(49), standard},
+		"outliers are cut":        {slices.Concat(repeat(4, 70), repeat(95, 630), repeat(1, 3*hour)), plan{fromHistogram, 9 * minute, 12.1 * minute}},
+		"more are kept":           {slices.Concat(repeat(5, 10), repeat(93, 630), repeat(2, 3*hour)), plan{fromHistogram, 0, 199.1 * minute}},
+		"the last bin":            {repeat(20, 4*hour-1), plan{fromHistogram, 215.1 * minute, 264 * minute}},
+		"just out of range":       {repeat(20, 4*hour), plan{fromForecast, 3.4 * hour, 4.6 * hour}},
+		"two thirds out of range": {repeat(20, 1830, 9*hour, 9*hour), plan{fromHistogram, 27 * minute, 34.1 * minute}},
+		"three quarters":          {repeat(20, 1830, 9*hour, 9*hour, 9*hour)[1:78], plan{fromForecast, 7.65 * hour, 10.35 * hour}},
+		"twice a day, by turn":    {repeat(50, 8*hour, 16*hour), plan{fromForecast, 6.8 * hour, 9.2 * hour}},
+		"and the other turn":      {repeat(50, 8*hour, 16*hour)[:99], plan{fromForecast, 13.6 * hour, 18.4 * hour}},
 	} {
-		learned := idleTimes{bins: newBins(4 * hour)}
+		learned := idleTimes{mergeBursts: true, bins: newBins(4 * hour)}
 		for _, idle := range c.idle {
 			learned.record(idle)
 			learned.plan()
 		}
 		if got := learned.plan(); got != c.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
+		}
+	}
+}
+
+func TestABurstCountsOnceTowardTheTail(t *testing.T) {
+	hourly := repeat(5, append(repeat(500, 3), hour+30)...)
+	for spec, drop := range map[string]policy.Seconds{"histogram": 67.1 * minute, "histogram:merge-bursts=false": 1.1 * minute} {
+		s := newScaler(t, spec)
+		if train(s, hourly); s.plan != (plan{fromHistogram, 0, drop}) {
+			t.Errorf("%s: got %+v, want no unloading until %d", spec, s.plan, drop)
 		}
 	}
 }

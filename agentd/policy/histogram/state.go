@@ -18,11 +18,11 @@ const (
 var _ policy.Stateful = (*scaler)(nil)
 
 type savedState struct {
-	Format      int
-	Counts      []int64
-	OutOfBounds int64
-	Series      []float64
-	Startup     policy.Seconds
+	Format               int
+	Counts               []int64
+	OutOfBounds, Repeats int64
+	Series               []float64
+	Startup              policy.Seconds
 	// IdleSince is zero if the function has not been called.
 	IdleSince policy.Time
 }
@@ -30,7 +30,7 @@ type savedState struct {
 func (s *scaler) MarshalBinary() ([]byte, error) {
 	saved := savedState{
 		Format: stateFormat, Counts: s.idleTimes.bins.counts, OutOfBounds: s.idleTimes.bins.outOfBounds,
-		Series: s.idleTimes.forecaster.series, Startup: s.startup,
+		Repeats: s.idleTimes.bins.repeats, Series: s.idleTimes.forecaster.series, Startup: s.startup,
 	}
 	if s.called {
 		saved.IdleSince = s.idleSince - s.clock.Ahead
@@ -47,8 +47,12 @@ func (s *scaler) UnmarshalBinary(data []byte) error {
 	if err != nil {
 		return fmt.Errorf("histogram's state: %w", err)
 	}
-	restored := idleTimes{bins: newBins(s.idleTimes.bins.limit()), forecaster: forecaster{series: saved.Series}}
+	restored := s.idleTimes
+	restored.bins, restored.forecaster = newBins(restored.bins.limit()), forecaster{series: saved.Series}
 	restored.bins.outOfBounds = saved.OutOfBounds
+	if restored.mergeBursts {
+		restored.bins.repeats = saved.Repeats
+	}
 	for bin, count := range saved.Counts {
 		if count > 0 {
 			restored.bins.add(bin, count)
@@ -69,7 +73,8 @@ func (s savedState) check(bins int) error {
 		return fmt.Errorf("range is %d minutes; want %d", len(s.Counts), bins)
 	case len(s.Series) > seriesLength || (s.OutOfBounds > 0 && len(s.Series) == 0):
 		return fmt.Errorf("series has %d idle times; want 1 to %d", len(s.Series), seriesLength)
-	case anyImpossible(s.Counts...) || anyImpossible(s.OutOfBounds) || anyImpossible(s.Series...) || anyImpossible(s.Startup, s.IdleSince):
+	case anyImpossible(s.Counts...) || anyImpossible(s.OutOfBounds, s.Repeats, s.Counts[0]-s.Repeats) ||
+		anyImpossible(s.Series...) || anyImpossible(s.Startup, s.IdleSince):
 		return errors.New("a count or time is negative or too large")
 	}
 	return nil
