@@ -142,6 +142,9 @@ func gainNotes(curves []curve, baseline arm) []entry {
 		if c.arm.Bound {
 			notes = append(notes, "A bound, which cannot be run.")
 		}
+		if r := c.AtBaseline; c.arm.name == baseline.name && r.ColdStarts < float64(r.BaselineColdStarts) {
+			notes = append(notes, "It gains on itself, because another of its settings beats the baseline's.")
+		}
 		if notes = append(notes, caveats(c.AtBaseline, baseline)...); len(notes) > 0 {
 			list = append(list, entry{c.arm.name, strings.Join(notes, " ")})
 		}

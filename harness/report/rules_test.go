@@ -183,6 +183,15 @@ func TestGainIsRoundedDown(t *testing.T) {
 	})
 }
 
+func TestABaselineThatGainsOnItselfSaysWhy(t *testing.T) {
+	s := swept()
+	s.Frontier[0].Points[1].IdleGBSeconds = 1000
+	results.CompareAtBaseline(s.Frontier, s.Arms[0].Measures)
+	if got := text(t, s); !strings.Contains(got, "openfaas-rps  It gains on itself") {
+		t.Error(got)
+	}
+}
+
 func TestLongNamesStayDistinguishable(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		first := strings.Repeat("a", 129)
