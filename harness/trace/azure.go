@@ -113,17 +113,17 @@ func readAzure2021(b *builder, all files) error {
 	})
 }
 
-var minuteKey = regexp.MustCompile(`^(?:minute|min|m|x)?(\d{1,7})(?:minute|min|m)?$`)
+var minuteName = regexp.MustCompile(`(?i)^(?:minute|min|m|x)?[ _-]?(\d{1,7})(?:\.0+)?[ _-]?(?:minute|min|m)?$`)
 
 func isAzureCounts(header table.Header) bool {
-	return header.Has("hashfunction") && slices.ContainsFunc(header.Keys, minuteKey.MatchString)
+	return header.Has("hashfunction") && slices.ContainsFunc(header.Names, minuteName.MatchString)
 }
 
 // azureMinutes gives the columns of one minute after another, and when the first begins on the source's clock.
 func azureMinutes(f *file, rows *table.Reader) (columns []int, begin time.Duration) {
 	numbers := make([]int, len(rows.Header.Keys))
-	for column, key := range rows.Header.Keys {
-		if parts := minuteKey.FindStringSubmatch(key); parts != nil {
+	for column, name := range rows.Header.Names {
+		if parts := minuteName.FindStringSubmatch(name); parts != nil {
 			numbers[column], _ = strconv.Atoi(parts[1])
 			columns = append(columns, column)
 		}

@@ -114,11 +114,11 @@ func (p azureProfiles) readMemory(_ *file, rows *table.Reader) {
 	ids, sizeColumn, countColumn := azureColumnsOf(rows), rows.Column("averageallocatedmb"), rows.Column("samplecount")
 	for rows.Next() && rows.Whole() {
 		p.about(ids.id(rows), func(profile *azureProfile) {
-			size := amount(rows, sizeColumn, mostMegabytes)
-			if ids.function < 0 {
+			size, _ := rows.Number(sizeColumn)
+			if len(rows.Cell(ids.function)) == 0 {
 				size /= float64(profile.appSize)
 			}
-			if size > 0 {
+			if size > 0 && size <= mostMegabytes {
 				profile.megabytes.add(size, weightIn(rows, countColumn))
 			}
 		})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,6 +22,8 @@ type builder struct {
 	coverage  coverage
 	// window is the selected days.
 	window period
+	// namesTell is set if a file's name gives the day of its rows.
+	namesTell bool
 	// dated is set if the source's clock counts from 1970.
 	dated bool
 	// spacing divides the distance from the anchor to every step that a row began.
@@ -39,8 +42,11 @@ func newBuilder(ctx context.Context, name string, selection Selection, budget bu
 // countIn says that entries are steps, and begin on multiples of the unit.
 func (b *builder) countIn(unit time.Duration) { b.store.counted, b.store.unit = true, unit }
 
+// note says each thing once.
 func (b *builder) note(format string, args ...any) {
-	b.trace.Notes = append(b.trace.Notes, fmt.Sprintf(format, args...))
+	if note := fmt.Sprintf(format, args...); len(b.trace.Notes) < mostNotes && !slices.Contains(b.trace.Notes, note) {
+		b.trace.Notes = append(b.trace.Notes, note)
+	}
 }
 
 // noteLacking counts the functions that lack something.
@@ -190,10 +196,25 @@ func (b *builder) choose() error {
 	if unmatched := b.roster.unmatched(); len(unmatched) > 0 {
 		b.note("No function matches %s.", table.Quote(strings.Join(unmatched, ", ")))
 	}
+	if one, other := caseTwins(b.trace.Functions); one != "" {
+		b.note("%s and %s differ only in letter case, and are read as two functions.", table.Quote(one), table.Quote(other))
+	}
 	if idle := b.roster.idle(); idle > 0 {
 		b.note("Left out for having no calls: %s.", plural(idle, "function"))
 	}
 	return nil
+}
+
+func caseTwins(functions []*Function) (one, other string) {
+	names := make(map[string]string, len(functions))
+	for _, function := range functions {
+		lower := strings.ToLower(function.Name)
+		if twin := names[lower]; twin != "" {
+			return twin, function.Name
+		}
+		names[lower] = function.Name
+	}
+	return "", ""
 }
 
 // selectedPeriod also gives the time in it that files leave out.

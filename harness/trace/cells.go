@@ -20,19 +20,14 @@ const (
 	mostCores     = 1 << 12
 )
 
-// amount reads a number from 0 to most. A missing one is 0.
-func amount(rows *table.Reader, column int, most float64) float64 {
-	value, _ := rows.Number(column)
-	if value < 0 || value > most {
-		rows.Reject(column, "is not from 0 to %.0f", most)
-		return 0
-	}
-	return value
-}
-
 // seconds is false for a missing cell.
 func seconds(rows *table.Reader, column int, longest time.Duration) (time.Duration, bool) {
-	return scaled(amount(rows, column, longest.Seconds()), time.Second), !table.Missing(rows.Cell(column))
+	value, known := rows.Number(column)
+	if value < 0 || value > longest.Seconds() {
+		rows.Reject(column, "is not from 0 to %.0f seconds", longest.Seconds())
+		return 0, false
+	}
+	return scaled(value, time.Second), known
 }
 
 func requiredSeconds(rows *table.Reader, column int, longest time.Duration) time.Duration {
@@ -60,9 +55,8 @@ func setTrigger(f *Function, cell []byte) {
 }
 
 // units are as they end a header's key or a cell.
-var units = map[string]time.Duration{}
-
-func init() {
+var units = func() map[string]time.Duration {
+	units := map[string]time.Duration{}
 	for unit, words := range map[time.Duration]string{
 		time.Nanosecond:  "ns nsec nano nanos nanosecond nanoseconds",
 		time.Microsecond: "us µs μs usec micro micros microsecond microseconds",
@@ -75,7 +69,8 @@ func init() {
 			units[word] = unit
 		}
 	}
-}
+	return units
+}()
 
 var stopwatch = regexp.MustCompile(`^(\d+):(\d\d):(\d\d)(?:[.,](\d+))?$`)
 

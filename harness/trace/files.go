@@ -54,7 +54,7 @@ func (b *builder) each(all files, read func(*file, *table.Reader)) error {
 var (
 	tableName   = regexp.MustCompile(`(?i)\.(csv|tsv|psv)(\.gz)?$`)
 	textName    = regexp.MustCompile(`(?i)(\.(txt|log|tab|dat|gz)|^[^.]+)$`)
-	ignoredName = regexp.MustCompile(`(?i)^(\.|__MACOSX$|~\$|(readme|licen[cs]e)\b)`)
+	ignoredName = regexp.MustCompile(`(?i)^(\.|(__MACOSX|_SUCCESS)$|~\$|(readme|licen[cs]e)\b)`)
 
 	// advice is for files that hold a table in a form that is not read.
 	advice = []struct {
@@ -148,7 +148,7 @@ func (l *lister) walk(folder string, depth int) error {
 		info, err := os.Stat(filepath.Join(l.root, inside))
 		if err == nil && info.IsDir() {
 			err = l.walk(inside, depth+1)
-		} else if err == nil {
+		} else if err == nil && !isEmptyPart(info) {
 			err = l.consider(inside)
 		}
 		if err != nil {
@@ -156,6 +156,11 @@ func (l *lister) walk(folder string, depth int) error {
 		}
 	}
 	return nil
+}
+
+// isEmptyPart is true of the files that Spark leaves for a partition with no rows.
+func isEmptyPart(info os.FileInfo) bool {
+	return info.Size() == 0 && strings.HasPrefix(info.Name(), "part-")
 }
 
 // consider lets text that is no trace lie in the folder, but not a CSV file, which may be a damaged day.

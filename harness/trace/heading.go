@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -24,47 +25,49 @@ type heading struct {
 	notes []string
 }
 
-// A spreadsheet takes the heading's commas for delimiters, and may save them as others.
+// A spreadsheet takes the heading's commas for delimiters, so it may save them as others, and move the parts with their columns.
 var (
-	headingStart = regexp.MustCompile(`(?i)^#\s*thaw trace\s+([^\s,;|]+)`)
-	headingRest  = regexp.MustCompile(`(?i)^[\s,;|]+step\s+([^\s,;|]+)[\s,;|]+from\s+([^\s,;|]+)[\s,;|]+to\s+([^\s,;|]+)[\s,;|]*$`)
-	headingNote  = regexp.MustCompile(`(?i)^#\s*note:\s*(.+)`)
+	headingPart = regexp.MustCompile(`(?i)(?:^|[\s,;|])(format|step|from|to)\s+([^\s,;|]+)`)
+	headingMark = regexp.MustCompile(`(?i)#\s*thaw trace\b`)
+	headingNote = regexp.MustCompile(`(?i)^#\s*note:\s*(.+)`)
 )
 
-// parseHeading is nil if the titles have none.
-func parseHeading(titles []string) (*heading, error) {
-	var h *heading
-	for _, title := range titles {
-		if note := headingNote.FindStringSubmatch(title); note != nil && h != nil {
+// headingIn is nil if the titles have none.
+func headingIn(titles []string) (*heading, error) {
+	first := slices.IndexFunc(titles, headingMark.MatchString)
+	if first < 0 {
+		return nil, nil
+	}
+	parts := map[string]string{}
+	for _, part := range headingPart.FindAllStringSubmatch(headingMark.ReplaceAllString(titles[first], " format"), -1) {
+		parts[strings.ToLower(part[1])] = part[2]
+	}
+	if parts["format"] != countsFormat {
+		return nil, fmt.Errorf("the trace says that it is in format %s, and this Thaw reads format %s", table.Quote(parts["format"]), countsFormat)
+	}
+	step, err := durations.Parse(strings.ToLower(parts["step"]))
+	if err != nil || parts["from"] == "" || parts["to"] == "" {
+		return nil, fmt.Errorf("%s is not like %q", table.Quote(titles[first]), exampleHeading)
+	}
+	from, fromErr := headingTime(parts["from"])
+	until, untilErr := headingTime(parts["to"])
+	if err := cmp.Or(checkStep(step), fromErr, untilErr); err != nil {
+		return nil, err
+	}
+	if until <= from {
+		return nil, fmt.Errorf("the trace's end, %s, is not after its beginning", parts["to"])
+	}
+	h := &heading{period: period{from, until}, step: step}
+	for _, title := range titles[first+1:] {
+		if note := headingNote.FindStringSubmatch(title); note != nil {
 			h.notes = append(h.notes, printable(note[1]))
 		}
-		start := headingStart.FindStringSubmatch(title)
-		if start == nil {
-			continue
-		}
-		if start[1] != countsFormat {
-			return nil, fmt.Errorf("the trace says that it is in format %s, and this Thaw reads format %s", table.Quote(start[1]), countsFormat)
-		}
-		parts := headingRest.FindStringSubmatch(title[len(start[0]):])
-		if parts == nil {
-			return nil, fmt.Errorf("%s is not like %q", table.Quote(title), exampleHeading)
-		}
-		step, stepErr := durations.Parse(parts[1])
-		from, fromErr := headingTime(parts[2])
-		until, untilErr := headingTime(parts[3])
-		if err := cmp.Or(stepErr, checkStep(step), fromErr, untilErr); err != nil {
-			return nil, err
-		}
-		if until <= from {
-			return nil, fmt.Errorf("the trace's end, %s, is not after its beginning", parts[3])
-		}
-		h = &heading{period: period{from, until}, step: step}
 	}
 	return h, nil
 }
 
 func headingTime(text string) (time.Duration, error) {
-	parsed, err := time.Parse(time.RFC3339, text)
+	parsed, err := time.Parse(time.RFC3339, strings.ToUpper(text))
 	if err != nil || parsed.Nanosecond() != 0 || parsed.Before(date(0)) || parsed.After(date(latestTime)) {
 		return 0, fmt.Errorf("%s is not a whole second from 1970 to 2200, such as 2026-12-01T00:00:00Z", table.Quote(text))
 	}

@@ -55,30 +55,37 @@ func huaweiNamer(rows *table.Reader) func() []byte {
 	}
 }
 
-// readHuaweiDays reads the files that may hold the selected days, and takes the others' names for what they hold.
+// readHuaweiDays reads only the files that may hold the selected days, if the first file shows that their names tell.
 func (b *builder) readHuaweiDays(all files, read func(*builder, files) error) error {
 	first := slices.MinFunc(all, func(a, b *file) int { return a.day - b.day }).day
 	err := b.selectDays(func(scout *builder) error {
-		return read(scout, all.where(func(f *file) bool { return first == noDay || f.day == first }))
+		if err := read(scout, all.where(func(f *file) bool { return f.day == first })); err != nil {
+			return err
+		}
+		if len(scout.coverage.stretches) > 0 {
+			earliest, latest := scout.coverage.bounds()
+			b.namesTell = int(earliest.first/day) == first && int(latest.last/day) == first
+		}
+		if b.namesTell {
+			return nil
+		}
+		return read(scout, all.where(func(f *file) bool { return f.day != first }))
 	})
 	if err != nil {
 		return err
 	}
 	for _, f := range all {
 		if begin := time.Duration(f.day) * day; !b.mayHold(f) {
-			b.coverage.stretches = append(b.coverage.stretches, &stretch{file: f, first: begin, last: begin + day - max(b.trace.Step, time.Second)})
+			b.coverage.stretches = append(b.coverage.stretches, &stretch{file: f, first: begin, last: begin + day - time.Minute})
 		}
 	}
 	return read(b, all.where(b.mayHold))
 }
 
-// mayHold is false for a file whose name puts it outside the selected days. Names are trusted if the first agreed with its rows.
+// mayHold is false for a file whose name puts it outside the selected days.
 func (b *builder) mayHold(f *file) bool {
-	if f.day == noDay || !b.selection.hasDays() || b.window == always {
-		return true
-	}
-	named := period{time.Duration(f.day-1) * day, time.Duration(f.day+2) * day}
-	return named.overlap(b.window) > 0
+	begin := time.Duration(f.day) * day
+	return !b.namesTell || f.day == noDay || b.window.overlap(period{begin, begin + day}) > 0
 }
 
 func readHuaweiRequests(b *builder, all files) error {

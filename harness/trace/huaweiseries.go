@@ -15,10 +15,10 @@ import (
 )
 
 var (
-	huaweiFunctionName = regexp.MustCompile(`^\d+$|^\S+` + huaweiJoint + `\S+` + huaweiJoint)
+	huaweiFunctionName = regexp.MustCompile(`^\d+(\.0)?$|^\S+` + huaweiJoint + `\S+` + huaweiJoint)
 	// A time series says what it measures only in the name of its folder.
 	requestsMetric = regexp.MustCompile(`^requests(_minute|_second)?$`)
-	otherMetric    = regexp.MustCompile(`^((function|platform)_delay|(cpu|memory)_(usage|limit)|instances|num_pods|num_cold_starts|quantile|requestbodysize|[a-z]+cost)(_.*)?$`)
+	otherMetric    = regexp.MustCompile(`^((function|platform)_delay|(cpu|memory)_(usage|limit)|instances|num_pods|num_cold_starts|(requests_)?(quantile|avg|std)|requestbodysize|[a-z]+cost)(_.*)?$`)
 	dayEnding      = regexp.MustCompile(`[_.-]?(day_?\d+)?(\.\w+)*$`)
 )
 
@@ -41,14 +41,16 @@ func isHuaweiSeries(header table.Header) bool {
 	return header.Has("day", "time") && slices.ContainsFunc(header.Names, huaweiFunctionName.MatchString)
 }
 
-// metric is empty if neither the file's name nor its folder's tells.
+// metric is empty unless the file's name tells, or that of a folder from its own up to the one that was named.
 func (f *file) metric() string {
-	path, _ := filepath.Abs(strings.ToLower(f.path))
-	folder := filepath.Dir(path)
-	for _, name := range []string{dayEnding.ReplaceAllString(filepath.Base(path), ""), strings.ToLower(filepath.Base(folder))} {
+	path, _ := filepath.Abs(f.path)
+	name := dayEnding.ReplaceAllString(strings.ToLower(filepath.Base(path)), "")
+	for range strings.Count(f.inside, "/") + 2 {
 		if requestsMetric.MatchString(name) || otherMetric.MatchString(name) {
 			return name
 		}
+		path = filepath.Dir(path)
+		name = strings.ToLower(filepath.Base(path))
 	}
 	return ""
 }
@@ -130,12 +132,24 @@ func functionColumns(header table.Header) []int {
 	return columns
 }
 
+// columnName undoes what a data frame does to a header of numbers.
+func columnName(rows *table.Reader, column int) []byte {
+	return []byte(strings.TrimSuffix(rows.Header.Names[column], ".0"))
+}
+
 // readHuaweiCounts is given the step if the folder's name tells it.
 func (b *builder) readHuaweiCounts(f *file, rows *table.Reader, step time.Duration) {
 	var columns []int
 	var candidates []*candidate
-	for _, column := range functionColumns(rows.Header) {
-		if c := b.find(rows, []byte(rows.Header.Names[column])); c != nil {
+	named := functionColumns(rows.Header)
+	for column, key := range rows.Header.Keys {
+		if _, is := slices.BinarySearch(named, column); !is && key != "day" && key != "time" && key != "" {
+			b.note("The column %s is not named like a function, and is left out.", table.Quote(rows.Header.Names[column]))
+			break
+		}
+	}
+	for _, column := range named {
+		if c := b.find(rows, columnName(rows, column)); c != nil {
 			columns, candidates = append(columns, column), append(candidates, c)
 		}
 	}
@@ -160,12 +174,12 @@ func (b *builder) readHuaweiCounts(f *file, rows *table.Reader, step time.Durati
 	}
 }
 
-// eachValue visits the chosen functions' values of a metric on the selected days, if they are from above 0 to most.
+// eachValue visits the chosen functions' values of a metric on the selected days, if they are from 0 to most.
 func (b *builder) eachValue(metric files, most float64, visit func(f *Function, at time.Duration, value float64)) error {
 	return b.each(metric.where(b.mayHold), func(_ *file, rows *table.Reader) {
 		functions := make([]*Function, len(rows.Header.Names))
 		for _, column := range functionColumns(rows.Header) {
-			functions[column] = b.roster.chosen([]byte(rows.Header.Names[column]))
+			functions[column] = b.roster.chosen(columnName(rows, column))
 		}
 		timeColumn := rows.Column("time")
 		for rows.Next() && rows.Whole() && b.problem() == nil {
@@ -210,16 +224,25 @@ func (b *builder) readHuaweiDelays(all files) error {
 	return err
 }
 
-// readHuaweiLimits takes the largest limits that each function had.
+// readHuaweiLimits takes each function's smallest limits, which are nearest to one pod's if the values are sums over pods.
 func (b *builder) readHuaweiLimits(all files) error {
-	err := b.eachValue(all.ofMetric(memoryMetric), mostMegabytes, func(f *Function, _ time.Duration, size float64) {
-		f.Limits.MemoryBytes = max(f.Limits.MemoryBytes, megabytes(size))
+	lower := func(limit *int64, value int64) {
+		if value > 0 && (*limit == 0 || value < *limit) {
+			*limit = value
+		}
+	}
+	memory, cpu := all.ofMetric(memoryMetric), all.ofMetric(cpuMetric)
+	if len(memory)+len(cpu) > 0 {
+		b.note("Each function's smallest limits are read as one pod's, in MB and cores.")
+	}
+	err := b.eachValue(memory, mostMegabytes, func(f *Function, _ time.Duration, size float64) {
+		lower(&f.Limits.MemoryBytes, megabytes(size))
 	})
 	if err != nil {
 		return err
 	}
 	b.noteLacking("memory size", lacksMemory)
-	return b.eachValue(all.ofMetric(cpuMetric), mostCores, func(f *Function, _ time.Duration, cores float64) {
-		f.Limits.MilliCPU = max(f.Limits.MilliCPU, int64(math.Round(1000*cores)))
+	return b.eachValue(cpu, mostCores, func(f *Function, _ time.Duration, cores float64) {
+		lower(&f.Limits.MilliCPU, int64(math.Round(1000*cores)))
 	})
 }

@@ -23,6 +23,7 @@ const (
 	longestStep       = durations.Day
 	longestExec       = durations.Day
 	mostFiles         = 100_000
+	mostNotes         = 10_000
 	deepestFolder     = 8
 )
 

@@ -116,7 +116,7 @@ func avoid(missing []period, selected, whole period) (period, error) {
 		switch overlap := gap.overlap(selected); {
 		case overlap <= 0:
 		case overlap < day && overlap < selected.until-selected.from && gap.until >= selected.until:
-			selected.until = floor(gap.from, time.Second) + min(gap.from-floor(gap.from, time.Second), 1)*time.Second
+			selected.until = floor(gap.from+time.Second-1, time.Second)
 		case overlap < day && overlap < selected.until-selected.from && gap.from <= selected.from:
 			selected.from = floor(gap.until, time.Minute)
 		default:

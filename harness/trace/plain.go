@@ -120,7 +120,7 @@ func (p *plainReader) columnsOf(rows *table.Reader) plainColumns {
 
 // readHeading is nil for a file that has none.
 func (p *plainReader) readHeading(f *file, rows *table.Reader) *heading {
-	h, err := parseHeading(rows.Titles)
+	h, err := headingIn(rows.Titles)
 	switch {
 	case err != nil:
 		rows.Fail("above the header, %w", err)
@@ -138,9 +138,7 @@ func (p *plainReader) readHeading(f *file, rows *table.Reader) *heading {
 	p.declared, p.trace.Step, p.dated = cmp.Or(p.declared, f), h.step, true
 	p.cover(f, h.from, h.from+floor(h.until-1-h.from, h.step))
 	for _, note := range h.notes {
-		if !slices.Contains(p.trace.Notes, note) {
-			p.note("%s", note)
-		}
+		p.note("%s", note)
 	}
 	return h
 }
@@ -165,21 +163,28 @@ func (p *plainReader) settleStep() error {
 	return nil
 }
 
-// searchOrder finds the first date that can be read in only one way.
+// searchOrder finds the first date that can be read in only one way, or that a heading's period allows only one reading of.
 func (p *plainReader) searchOrder() order {
 	found := unambiguous
 	err := p.each(p.files, func(_ *file, rows *table.Reader) {
 		columns := plainColumnsOf(rows.Header)
+		// A bad heading is reported when the file is read.
+		h, _ := headingIn(rows.Titles)
+		inPeriod := func(t time.Time) bool { return h != nil && h.holds(time.Duration(t.UnixNano())) }
 		for found == unambiguous && rows.Next() {
 			text := columns.timeText(rows)
 			if isNumeric(text) {
 				continue
 			}
 			parsed, order, ok := p.times.calendar.parse(string(text))
-			if !ok {
-				rows.Reject(columns.time, notATime)
-			} else if parsed.Day() > 12 {
+			switch swapped := swapDayAndMonth(parsed); {
+			case !ok:
+				columns.rejectTime(rows, notATime)
+			case order == unambiguous:
+			case parsed.Day() > 12 || inPeriod(parsed) && !inPeriod(swapped):
 				found = order
+			case inPeriod(swapped) && !inPeriod(parsed):
+				found = order.other()
 			}
 		}
 	})

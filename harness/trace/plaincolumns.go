@@ -98,3 +98,7 @@ func (c plainColumns) timeText(rows *table.Reader) []byte {
 	}
 	return text
 }
+
+func (c plainColumns) rejectTime(rows *table.Reader, why string) {
+	rows.Fail("%s in column %s %s", table.Quote(string(c.timeText(rows))), table.Quote(rows.Header.Names[c.time]), why)
+}

@@ -21,6 +21,8 @@ const (
 	monthFirst
 )
 
+func (o order) other() order { return dayFirst + monthFirst - o }
+
 type spelling struct {
 	layout string
 	order  order
@@ -113,22 +115,21 @@ const earliestEpoch = 1e8
 
 func (t *timestamps) read(rows *table.Reader, columns plainColumns) time.Duration {
 	text := columns.timeText(rows)
-	if isNumeric(text) && !isCompactDate(text) {
-		return t.readNumber(rows, columns)
-	}
 	if isCompactDate(text) {
 		text = slices.Concat(text[:8], []byte("T"), text[8:])
+	} else if isNumeric(text) {
+		return t.readNumber(rows, columns)
 	}
 	parsed, order, ok := t.calendar.parse(string(text))
 	if !ok {
-		rows.Reject(columns.time, notATime)
+		columns.rejectTime(rows, notATime)
 		return 0
 	}
 	if order != unambiguous {
-		parsed = t.reorder(rows, columns.time, parsed, order)
+		parsed = t.reorder(rows, columns, parsed, order)
 	}
 	if parsed.Before(date(-day)) || parsed.After(date(latestTime)) {
-		rows.Reject(columns.time, "is not from 1970 to 2200")
+		columns.rejectTime(rows, "is not from 1970 to 2200")
 		return 0
 	}
 	t.dated = true
@@ -136,7 +137,7 @@ func (t *timestamps) read(rows *table.Reader, columns plainColumns) time.Duratio
 }
 
 // reorder makes a date that was read in one order follow that of the whole trace.
-func (t *timestamps) reorder(rows *table.Reader, column int, parsed time.Time, read order) time.Time {
+func (t *timestamps) reorder(rows *table.Reader, columns plainColumns, parsed time.Time, read order) time.Time {
 	certain := parsed.Day() > 12
 	if t.order == unambiguous {
 		if t.order = read; !certain {
@@ -145,19 +146,26 @@ func (t *timestamps) reorder(rows *table.Reader, column int, parsed time.Time, r
 	}
 	switch {
 	case t.order == unambiguous:
-		rows.Reject(column, "could have the day or the month first, and no row settles which: write dates as 2026-12-01")
+		columns.rejectTime(rows, "could have the day or the month first, and no row settles which: write dates as 2026-12-01")
 	case t.order != read && certain:
-		rows.Reject(column, "has the day and the month in the other order than another row: write dates as 2026-12-01")
+		columns.rejectTime(rows, "has the day and the month in the other order than another row: write dates as 2026-12-01")
 	case t.order != read:
-		hour, minute, second := parsed.Clock()
-		return time.Date(parsed.Year(), time.Month(parsed.Day()), int(parsed.Month()), hour, minute, second, parsed.Nanosecond(), parsed.Location())
+		return swapDayAndMonth(parsed)
 	}
 	return parsed
 }
 
+func swapDayAndMonth(t time.Time) time.Time {
+	hour, minute, second := t.Clock()
+	return time.Date(t.Year(), time.Month(t.Day()), int(t.Month()), hour, minute, second, t.Nanosecond(), t.Location())
+}
+
 func (t *timestamps) readNumber(rows *table.Reader, columns plainColumns) time.Duration {
 	cell := rows.Cell(columns.time)
-	value, _ := rows.Number(columns.time)
+	value, known := rows.Number(columns.time)
+	if !known {
+		columns.rejectTime(rows, notATime)
+	}
 	unit := columns.timeUnit
 	if unit == 0 {
 		for unit = time.Second; unit > 1 && value*unit.Seconds() >= 1000*earliestEpoch; {
@@ -183,7 +191,7 @@ func (t *timestamps) readNumber(rows *table.Reader, columns plainColumns) time.D
 	return time.Duration(math.Round(value*(float64(unit)/1000))) * time.Microsecond
 }
 
-// isNumeric tells a number from a date, whose parts are joined by other marks, or by two points and then a colon.
+// isNumeric tells a number, even 1.234.567, from a date, even 1.12.2026.
 func isNumeric(text []byte) bool {
 	for i, b := range text {
 		switch {

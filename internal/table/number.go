@@ -4,12 +4,15 @@ import (
 	"bytes"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
 
 // unsettled stands for the decimal mark of a file that was searched for it in vain.
 const unsettled = '?'
+
+var missingWords = []string{"NaN", "NA", "N/A", "#N/A", "null", "none", "nil", `\N`, "-", "–", "—"}
 
 // Missing says whether a cell is empty, or holds one of the usual words for that.
 func Missing(cell []byte) bool {
@@ -19,14 +22,7 @@ func Missing(cell []byte) bool {
 	if isDigit(cell[0]) || len(cell) > len("null") {
 		return false
 	}
-	if string(cell) == "NaN" {
-		return true
-	}
-	switch strings.ToLower(string(cell)) {
-	case "nan", "na", "n/a", "#n/a", "null", "none", "nil", `\n`, "-", "–", "—":
-		return true
-	}
-	return false
+	return slices.ContainsFunc(missingWords, func(word string) bool { return strings.EqualFold(word, string(cell)) })
 }
 
 // Number reads a cell as a finite number, with a decimal point or comma and perhaps grouped digits.
@@ -69,13 +65,13 @@ func (r *Reader) Count(column int, most int64) int64 {
 	for ; digits < len(cell) && isDigit(cell[digits]) && count <= most; digits++ {
 		count = 10*count + int64(cell[digits]-'0')
 	}
-	if rest := cell[digits:]; count <= most && (len(rest) == 0 || string(rest) == ".0") {
+	if rest := cell[digits:]; count <= most && (len(rest) == 0 || string(rest) == ".0" || string(cell) == "NaN") {
 		return count
 	}
 	var value float64
-	if mark, sure := decimalMark(r.Cell(column)); !sure && mark == ',' && r.settle(column, mark) == unsettled {
+	if mark, sure := decimalMark(r.Cell(column)); !sure && r.settle(column, mark) == unsettled {
 		// Nobody writes a count with three decimals.
-		value, _ = parseNumber(r.Cell(column), '.')
+		value, _ = parseNumber(r.Cell(column), otherMark(mark))
 	} else {
 		value, _ = r.Number(column)
 	}

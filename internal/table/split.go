@@ -64,7 +64,8 @@ func (r *Reader) splitPlain(line []byte) {
 			}
 		}
 	}
-	r.row, r.ends = line, append(ends, int32(len(line)))
+	ends = append(ends, int32(len(line)))
+	r.row, r.ends = line, ends
 }
 
 func (r *Reader) splitQuoted(line []byte, runOn bool) {

@@ -117,7 +117,7 @@ func (r *Reader) Next() bool {
 // Whole fails unless the row reaches the header's last column.
 func (r *Reader) Whole() bool {
 	if len(r.ends) < len(r.Header.Names) {
-		r.Fail("the row has %d cells and the header %d: is the file cut short?", len(r.ends), len(r.Header.Names))
+		r.Fail("the row ends after %d of the header's %d columns: is the file cut short?", len(r.ends), len(r.Header.Names))
 	}
 	return r.err == nil
 }

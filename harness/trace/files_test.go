@@ -1,0 +1,73 @@
+package trace
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"testing"
+)
+
+func calledAt(times ...string) string {
+	text := "timestamp,function\n"
+	for _, at := range times {
+		text += "2026-12-" + at + ":00Z,f\n"
+	}
+	return text
+}
+
+func TestFoldersThatAreNotOneTrace(t *testing.T) {
+	one := azureDay("o,a,f,http,1")
+	for want, files := range map[string]tree{
+		"holds no trace":                      {"README.txt": "hello"},
+		"unpack it with tar -xf":              {"azure.tar.xz": "", "README.md": ""},
+		"which are not one trace":             {"a.csv": azure2021Table, "b.csv": calledAt("01T09:00")},
+		"Azure 2019 durations, and no calls":  {"durations.csv": durationsHeader},
+		"both plain and as .gz":               {"a.csv": azure2021Table, "a.csv.gz": azure2021Table},
+		"cover the same time":                 {"a/x.d01.csv": one, "b/x.d01.csv": one},
+		"b.csv cover the same time":           {"a.csv": countsTable, "b.csv": countsTable},
+		"its name gives no day":               {"a.csv": one, "b.csv": one},
+		"x.d02.csv is empty":                  {"x.d01.csv": one, "x.d02.csv": ""},
+		"with --days 1-1 or --days 3-4":       {"x.d05.csv": one, "x.d07.csv": one, "x.d08.csv": one},
+		"with --days 1-1 or --days 2-2":       {"2026-12-01.csv": calledAt("01T09:00"), "2026-12-03.csv": calledAt("03T08:00")},
+		"days are missing between the files":  {"a.csv": calledAt("01T09:00"), "b.csv": calledAt("03T08:00")},
+		"b.csv does not: give it one":         {"a.csv": countsTable, "b.csv": "time,function,count\n2026-12-01T02:00:00Z,f,1\n"},
+		"has folders over 8 deep":             {"1/2/3/4/5/6/7/8/9/a.csv": azure2021Table},
+		"notes.txt: found no known header; t": {"notes.txt": "hello"},
+	} {
+		wantRefusal(t, files.save(t), Selection{}, want)
+	}
+}
+
+func TestFilesThatMustBeUnpacked(t *testing.T) {
+	for name, want := range map[string]string{"a.tar.xz": "tar -xf", "a.tar.gz": "tar -xf", "a.rar": "unrar", "a.ZIP": "unzip", "a.xlsx": "save the sheet as CSV"} {
+		wantRefusal(t, filepath.Join(tree{name: "x"}.save(t), name), Selection{}, name, want)
+	}
+}
+
+func TestAQuietDayIsNotAMissingOne(t *testing.T) {
+	trace := openPath(t, tree{
+		"2026/12/01/log.csv": calledAt("01T09:00"), "2026/12/02/log.csv": calledAt(), "2026/12/03/log.csv": calledAt("03T08:00"),
+		"2026/12/04/log.csv": calledAt("04T20:00"), "notes.txt": "hello",
+	}.save(t), Selection{})
+	wantOutline(t, trace, "83h0m1s | f 0s 47h0m0s 83h0m0s")
+	wantNote(t, trace, `no known header: 1 file, such as "notes.txt"`)
+}
+
+func TestSelectedDaysStopAtAGap(t *testing.T) {
+	folder := tree{"2026-12-01.csv": calledAt("01T09:00", "01T10:00"), "2026-12-03.csv": calledAt("03T08:00")}.save(t)
+	wantOutline(t, openPath(t, folder, Selection{LastDay: 1}), "1h0m1s | f 0s 1h0m0s")
+	wantOutline(t, openPath(t, folder, Selection{FirstDay: 2}), "1s | f 0s")
+}
+
+func TestHoursBetweenFilesAreNoted(t *testing.T) {
+	const window = "HashFunction,1,2\nf,1,1\n"
+	wantNote(t, openPath(t, tree{"x.d01.csv": window, "x.d02.csv": window}.save(t), Selection{}), "no records for 23h58m")
+}
+
+func TestOpenHonoursItsContext(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := Open(ctx, azureFolder(t), Selection{}); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
