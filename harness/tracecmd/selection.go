@@ -45,8 +45,15 @@ func (f *SelectionFlags) Selection(seed uint64) (trace.Selection, error) {
 	return selection, nil
 }
 
+// SyntheticPath names the built-in trace. A file of that name is ./synthetic.
+const SyntheticPath = "synthetic"
+
 // Open blames the input for any failure but an interruption.
 func Open(ctx context.Context, path string, selection trace.Selection) (*trace.Trace, error) {
+	if path == SyntheticPath {
+		opened, err := trace.Synthetic(selection)
+		return opened, cli.Exit(cli.BadInput, err)
+	}
 	opened, err := trace.Open(ctx, path, selection)
 	if ctx.Err() != nil {
 		return opened, err

@@ -5,9 +5,15 @@ import "github.com/spf13/cobra"
 
 // Command is thaw trace.
 func Command() *cobra.Command {
-	cmd := &cobra.Command{
+	command := &cobra.Command{
 		Use:   "trace",
 		Short: "Import recorded traffic from Prometheus, or describe a trace",
+		Example: `  thaw trace import --prometheus http://127.0.0.1:9090 --out week.csv.gz
+  thaw trace info week.csv.gz`,
+		// Without these, a misspelt subcommand would print the help and succeed.
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
-	return cmd
+	command.AddCommand(importCommand(), infoCommand())
+	return command
 }

@@ -98,14 +98,17 @@ func Run(ctx context.Context, root *cobra.Command, args []string, stdout, stderr
 }
 
 // Password reads the file if one is named, and otherwise PasswordVariable, which may be unset.
-func Password(file string) (string, error) {
+func Password(file string) (string, error) { return Secret("password", file, PasswordVariable) }
+
+// Secret reads the file if one is named, and otherwise the variable, which may be unset. Errors call it what.
+func Secret(what, file, variable string) (string, error) {
 	if file == "" {
-		return os.Getenv(PasswordVariable), nil
+		return os.Getenv(variable), nil
 	}
 	content, err := os.ReadFile(file)
-	password := strings.TrimSpace(strings.TrimPrefix(string(content), "\uFEFF"))
-	if err == nil && password == "" {
-		err = fmt.Errorf("%s: the password file is empty", file)
+	secret := strings.TrimSpace(strings.TrimPrefix(string(content), "\uFEFF"))
+	if err == nil && secret == "" {
+		err = fmt.Errorf("%s: the %s file is empty", file, what)
 	}
-	return password, Exit(BadInput, err)
+	return secret, Exit(BadInput, err)
 }
