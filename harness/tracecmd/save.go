@@ -71,11 +71,11 @@ func save(ctx context.Context, path string, calls *history.History) (err error) 
 }
 
 func writeTrace(ctx context.Context, w io.Writer, calls *history.History) error {
-	heading := fmt.Sprintf("# thaw trace 1, step %ds, from %s, to %s\n", calls.Step/time.Second, stamp(calls.From), stamp(calls.To))
+	lines := []string{fmt.Sprintf("# thaw trace 1, step %ds, from %s, to %s", calls.Step/time.Second, stamp(calls.From), stamp(calls.To))}
 	for _, note := range calls.Notes {
-		heading += "# note: " + noteCells(note) + "\n"
+		lines = append(lines, "# note: "+noteCells(note))
 	}
-	if _, err := io.WriteString(w, heading+"timestamp,function,count,duration_seconds\n"); err != nil {
+	if _, err := io.WriteString(w, strings.Join(lines, "\n")+"\ntimestamp,function,count,duration_seconds\n"); err != nil {
 		return err
 	}
 	rows := csv.NewWriter(w)

@@ -7,8 +7,12 @@ import (
 	"time"
 )
 
-// mostRebounds is more than restarts could explain.
-const mostRebounds = 5
+const (
+	// mostRebounds is more than restarts could explain.
+	mostRebounds = 5
+	// largeStart is the most that a new series is believed to begin with, unless the traffic explains more.
+	largeStart = 10_000
+)
 
 // ledger turns readings into calls, a step at a time, and keeps what the notes must tell.
 type ledger struct {
@@ -19,7 +23,7 @@ type ledger struct {
 	gaps                gaps
 	// busiest is the most calls that the gateways' readings of one step added, and total all of them.
 	busiest, total, inStep float64
-	// unplaced are the calls that gateways had already counted when they appeared in the period.
+	// unplaced are the calls that old counters already held when they appeared in the period.
 	unplaced            float64
 	restarted, unusable bool
 	byGateway           map[*gateway][]series
@@ -44,8 +48,10 @@ func (l *ledger) doubts(step int, all []series) bool {
 			return true
 		case c.step == step-1:
 			return r.contradicts(c.last)
+		case c.step == never:
+			return r.calls > largeStart
 		}
-		return c.step != never && r.calls >= c.last.calls
+		return r.calls >= c.last.calls
 	})
 }
 
@@ -111,7 +117,7 @@ func (l *ledger) enterGateway(step int, g *gateway, all []series) {
 	g.noteRestarts(all, l.grid.end(step))
 	for _, s := range all {
 		c := s.counter
-		for _, r := range s.readings {
+		for i, r := range s.readings {
 			switch {
 			case math.IsNaN(r.calls):
 				l.unusable = true
@@ -121,9 +127,9 @@ func (l *ledger) enterGateway(step int, g *gateway, all []series) {
 			case c.step != never:
 				l.restarted = l.restarted || step >= l.grid.first
 				l.add(c.function, reading{}, r, max(absentIn, c.step))
-			case r.at > arrived && (fromZero || r.calls <= fewCalls):
+			case r.at > arrived && (r.calls <= fewCalls || fromZero && l.believable(step, s.readings[i:])):
 				l.add(c.function, reading{}, r, step)
-			case fromZero:
+			case fromZero && l.believable(step, s.readings[i:]):
 				l.add(c.function, reading{}, r, absentIn)
 			case l.lastStep != never && step >= l.grid.first:
 				l.unplaced += r.calls
@@ -136,8 +142,7 @@ func (l *ledger) enterGateway(step int, g *gateway, all []series) {
 	}
 }
 
-// justStarted tells a new gateway from an old one that Prometheus has only now found. Its first readings
-// must be no more than the traffic so far could explain: five busy minutes, and twice the usual across a gap.
+// justStarted tells a new gateway from an old one that Prometheus has only now found.
 func (l *ledger) justStarted(step int, all []series) bool {
 	if l.lastStep == never {
 		return false
@@ -148,8 +153,19 @@ func (l *ledger) justStarted(step int, all []series) bool {
 			counted += first
 		}
 	}
+	return counted <= fewCalls+l.explained(step)
+}
+
+// believable tells a new series from an old one that Prometheus has only now begun to keep.
+func (l *ledger) believable(step int, readings []reading) bool {
+	first := readings[0].calls
+	return first <= largeStart+l.explained(step) || len(readings) > 1 && first <= 10*(readings[1].calls-first)
+}
+
+// explained is the calls that the traffic so far could account for: five busy minutes, and twice the usual across a gap.
+func (l *ledger) explained(step int) float64 {
 	usual := l.total / float64(max(1, l.lastStep+1-l.firstStep))
-	return counted <= fewCalls+l.busiest*float64(l.grid.first)+2*usual*float64(step-1-l.lastStep)
+	return l.busiest*float64(l.grid.first) + 2*usual*float64(step-1-l.lastStep)
 }
 
 // add enters the calls between two readings, the earlier of which was made in a given step.

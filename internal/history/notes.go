@@ -30,7 +30,7 @@ func (h *History) notesOn(book *ledger) []string {
 	note(h.table.spread > 0, "%d of the calls were counted across a gap in scraping. Their times are unknown, so they are spread evenly over it.", h.table.spread)
 	note(gaps.count*10 > book.lastStep-book.firstStep && gaps.count > 10, "The step seems shorter than the time between scrapes, so a longer one would be truer.")
 	note(book.restarted, "A gateway restarted. Any calls between its last scrape and its restart are missing.")
-	note(book.unplaced > 0, "A gateway had already counted calls when it was first scraped. Those, %.0f in all, are left out, since their times are unknown.", book.unplaced)
+	note(book.unplaced > 0, "Some counters were already high when first scraped. Their earlier calls, %.0f in all, are left out, since their times are unknown.", book.unplaced)
 	note(book.unusable, "Some samples were NaN or out of range, and were skipped.")
 	return notes
 }
