@@ -154,6 +154,9 @@ func readAzure2019(b *builder, all files) error {
 		columns, begin := azureMinutes(f, rows)
 		covered[f] = period{begin, begin + time.Duration(len(columns))*time.Minute}
 		b.cover(f, begin, covered[f].until-time.Minute)
+		if !rows.Next() {
+			rows.Fail("there are no rows under the header: is the file cut short?")
+		}
 	})
 	if err != nil {
 		return err

@@ -26,6 +26,7 @@ func TestFoldersThatAreNotOneTrace(t *testing.T) {
 		"cover the same time":                 {"a/x.d01.csv": one, "b/x.d01.csv": one},
 		"b.csv cover the same time":           {"a.csv": countsTable, "b.csv": countsTable},
 		"its name gives no day":               {"a.csv": one, "b.csv": one},
+		"x.d02.csv:1: there are no rows":      {"x.d01.csv": one, "x.d02.csv": azureDay()},
 		"x.d02.csv is empty":                  {"x.d01.csv": one, "x.d02.csv": ""},
 		"with --days 1-1 or --days 3-4":       {"x.d05.csv": one, "x.d07.csv": one, "x.d08.csv": one},
 		"with --days 1-1 or --days 2-2":       {"2026-12-01.csv": calledAt("01T09:00"), "2026-12-03.csv": calledAt("03T08:00")},

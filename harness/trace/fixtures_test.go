@@ -24,7 +24,7 @@ func (files tree) save(t testing.TB) string {
 		if strings.HasSuffix(name, ".gz") {
 			var packed bytes.Buffer
 			w := gzip.NewWriter(&packed)
-			w.Write(content)
+			_, _ = w.Write(content) // A buffer takes anything.
 			w.Close()
 			content = packed.Bytes()
 		}
@@ -124,11 +124,11 @@ func azureDay(rows ...string) string {
 }
 
 // huaweiDay has a whole day's rows, which are empty but for the first.
-func huaweiDay(day int, functions, first string) string {
+func huaweiDay(day int, first string) string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "day,time,%s\n%d,%d,%s\n", functions, day, day*86400, first)
+	fmt.Fprintf(&text, "day,time,0\n%d,%d,%s\n", day, day*86400, first)
 	for minute := 1; minute < 1440; minute++ {
-		fmt.Fprintf(&text, "%d,%d,%s\n", day, day*86400+minute*60, strings.Repeat(",", strings.Count(functions, ",")))
+		fmt.Fprintf(&text, "%d,%d,\n", day, day*86400+minute*60)
 	}
 	return text.String()
 }

@@ -48,8 +48,8 @@ func TestHuaweiSeriesInAFolderThatTellsNothing(t *testing.T) {
 func TestHuaweiDaysWithAGap(t *testing.T) {
 	for _, names := range [][4]string{{"day_000", "day_001", "day_004", "day_005"}, {"2023-01-01", "2023-01-02", "2023-01-05", "2023-01-06"}, {"d", "c", "b", "a"}} {
 		folder := tree{
-			names[0] + ".csv": huaweiDay(0, "0", "1"), names[1] + ".csv": huaweiDay(1, "0", "2"),
-			names[2] + ".csv": huaweiDay(4, "0", "5"), names[3] + ".csv": huaweiDay(5, "0", "6"),
+			names[0] + ".csv": huaweiDay(0, "1"), names[1] + ".csv": huaweiDay(1, "2"),
+			names[2] + ".csv": huaweiDay(4, "5"), names[3] + ".csv": huaweiDay(5, "6"),
 		}.save(t)
 		for _, selection := range []Selection{{}, {FirstDay: 2, LastDay: 3}, {FirstDay: 3, LastDay: 3}, {FirstDay: 4}} {
 			wantRefusal(t, folder, selection, "days are missing", "--days 1-2 or --days 5-6")

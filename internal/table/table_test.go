@@ -50,7 +50,7 @@ func pair(r *Reader) [2]string {
 func zipped(text string) string {
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)
-	w.Write([]byte(text))
+	_, _ = w.Write([]byte(text)) // A buffer takes anything.
 	w.Close()
 	return packed.String()
 }
@@ -96,12 +96,11 @@ func TestWhatEncodingCSVWritesReadsBack(t *testing.T) {
 		var text bytes.Buffer
 		w := csv.NewWriter(&text)
 		w.Comma, w.UseCRLF = rapid.SampledFrom([]rune(",;\t|")).Draw(t, "delimiter"), rapid.Bool().Draw(t, "CRLF")
-		w.Write([]string{"name", "size"})
+		records := [][]string{{"name", "size"}}
 		for _, row := range want {
-			w.Write(row[:])
+			records = append(records, row[:])
 		}
-		w.Flush()
-		if err := os.WriteFile(path, text.Bytes(), 0o600); err != nil {
+		if err := errors.Join(w.WriteAll(records), os.WriteFile(path, text.Bytes(), 0o600)); err != nil {
 			t.Fatal(err)
 		}
 		got, err := read(t.Context(), path, pair)
