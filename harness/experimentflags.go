@@ -12,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/thaw/thaw/harness/calibrate"
 	"github.com/thaw/thaw/harness/experiment"
 	"github.com/thaw/thaw/harness/report"
 	"github.com/thaw/thaw/harness/results"
@@ -29,10 +28,10 @@ var tracePolicies = []string{"openfaas-rps", "openfaas-ce", "keepalive", "histog
 
 // experimentFlags are those that eval and simulate share.
 type experimentFlags struct {
-	policies                     []string
-	stack, out, trace, calibrate string
-	quick, json                  bool
-	seed                         uint64
+	policies          []string
+	stack, out, trace string
+	quick, json       bool
+	seed              uint64
 	// history is nil unless it was given.
 	history   *time.Duration
 	window    time.Duration
@@ -57,7 +56,6 @@ func (f *experimentFlags) register(command *cobra.Command) {
 		return err
 	})
 	f.selection.Register(set)
-	set.StringVar(&f.calibrate, "calibrate", "", "take simulated start-up and execution times from the live run in `DIR`")
 	set.BoolVar(&f.quick, "quick", false, "a smoke run: two runs and a tenth of the invocations, or a tenth of the time")
 	set.Uint64Var(&f.seed, "seed", 1, "the seed of the arrivals and of all else that is drawn")
 	set.StringVar(&f.out, "out", "", "a new or empty `DIR` for the results (default results/SCENARIO-DATE-TIME)")
@@ -78,7 +76,7 @@ func wantScenario(otherwise string) error {
 
 // plan takes a scenario's name, or none for a trace that is played whole.
 func (f *experimentFlags) plan(ctx context.Context, args []string, inputs experiment.Inputs) (*experiment.Plan, error) {
-	var badScenario, badStack, badRun error
+	var badScenario, badStack error
 	inputs.Policies, inputs.Quick, inputs.Seed = f.policies, f.quick, f.seed
 	inputs.Scenario, badScenario = f.loadScenario(args)
 	switch {
@@ -87,11 +85,8 @@ func (f *experimentFlags) plan(ctx context.Context, args []string, inputs experi
 	case len(args) > 0:
 		inputs.Stack, badStack = stack.Builtin()
 	}
-	if f.calibrate != "" {
-		inputs.Measured, badRun = calibrate.FromRun(f.calibrate)
-	}
 	selection, badSelection := f.selection.Selection(f.seed)
-	if err := errors.Join(badScenario, badStack, badRun, badSelection); err != nil {
+	if err := errors.Join(badScenario, badStack, badSelection); err != nil {
 		return nil, cli.Exit(cli.BadInput, err)
 	}
 	if inputs.Scenario.Replay == nil && (f.window > 0 || len(selection.Functions)+selection.Sample+selection.FirstDay > 0) {
@@ -100,7 +95,7 @@ func (f *experimentFlags) plan(ctx context.Context, args []string, inputs experi
 	inputs.Trace = experiment.TraceSource{
 		Selection: selection, ByName: f.stack != "", Whole: len(args) == 0,
 		Open: func(selection trace.Selection) (*trace.Trace, error) {
-			return tracecmd.Open(ctx, cmp.Or(f.trace, "synthetic"), selection)
+			return tracecmd.Open(ctx, cmp.Or(f.trace, tracecmd.SyntheticPath), selection)
 		},
 	}
 	plan, err := experiment.NewPlan(inputs)
@@ -150,10 +145,5 @@ func (f *experimentFlags) print(command *cobra.Command, summary results.Summary)
 	if !f.json {
 		return report.Text(command.OutOrStdout(), summary)
 	}
-	text, err := summary.JSON()
-	if err != nil {
-		return err
-	}
-	_, err = command.OutOrStdout().Write(text)
-	return err
+	return summary.WriteJSON(command.OutOrStdout())
 }

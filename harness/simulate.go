@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/thaw/thaw/agentd/policy"
+	"github.com/thaw/thaw/harness/calibrate"
 	"github.com/thaw/thaw/harness/experiment"
 	"github.com/thaw/thaw/harness/results"
 	"github.com/thaw/thaw/internal/cli"
@@ -14,6 +15,7 @@ func simulateCommand(kinds []policy.Kind) *cobra.Command {
 		shared    experimentFlags
 		overrides experiment.Overrides
 		simulated experiment.Simulated
+		liveRun   string
 	)
 	command := &cobra.Command{
 		Use:   "simulate (SCENARIO | --trace PATH)",
@@ -31,7 +33,14 @@ func simulateCommand(kinds []policy.Kind) *cobra.Command {
 			return nil
 		},
 		RunE: cli.Action(func(command *cobra.Command, args []string) error {
-			plan, err := shared.plan(command.Context(), args, experiment.Inputs{Kinds: kinds, Overrides: overrides})
+			inputs := experiment.Inputs{Kinds: kinds, Overrides: overrides}
+			if liveRun != "" {
+				var err error
+				if inputs.Measured, err = calibrate.FromRun(liveRun); err != nil {
+					return cli.Exit(cli.BadInput, err)
+				}
+			}
+			plan, err := shared.plan(command.Context(), args, inputs)
 			if err != nil {
 				return err
 			}
@@ -50,6 +59,7 @@ func simulateCommand(kinds []policy.Kind) *cobra.Command {
 	}
 	shared.register(command)
 	registerOverrides(command.Flags(), &overrides)
+	command.Flags().StringVar(&liveRun, "calibrate", "", "take start-up and execution times from the live run in `DIR`")
 	command.Flags().BoolVar(&simulated.Frontier, "frontier", false, "also sweep each policy's main setting, and compare at the baseline's idle memory")
 	command.Flags().BoolVar(&simulated.Records, "records", false, "store every request and replica, as a live run does")
 	return command

@@ -124,9 +124,6 @@ func (e *Evaluation) Run(ctx context.Context, runtime runtimes.Runtime, folder *
 	if e.RealTime {
 		summary.Mode = results.RealTime
 	}
-	if e.Measured != nil {
-		summary.Notes = append(summary.Notes, e.Measured.Describe())
-	}
 	err := e.runArms(ctx, folder, &summary, func(ctx context.Context, index int, spec policy.Spec) (outcome, error) {
 		progress := Progress{Arm: index + 1, Arms: len(e.specs), Policy: spec.Text, Requests: e.requests, Length: e.traffic.Length}
 		e.Progress(progress)

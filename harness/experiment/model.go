@@ -35,8 +35,9 @@ func (p *Plan) buildModel() error {
 	}
 	for i := range p.members {
 		m, f := &p.members[i], &p.model.Functions[i]
-		f.Profile, f.RunLimit = p.knownTimes(m).Or(p.pooledTimes()).Or(assumed.Profile), p.model.Timeout
-		if p.takesRecordedExec(m) {
+		f.Profile, f.RunLimit = p.scoredTimes().of(m), p.model.Timeout
+		f.Earlier = p.historyTimes().of(m)
+		if p.scoredTimes().takesRecordedExec(m) {
 			f.RunLimit = cmp.Or(p.Overrides.Timeout, recordedRunLimit)
 		}
 		err := p.describe(m, f)
@@ -61,69 +62,15 @@ func (p *Plan) describe(m *member, f *sim.Function) (err error) {
 	return err
 }
 
-// knownTimes are the overrides, then what a live run measured, then what a trace says of the function.
-func (p *Plan) knownTimes(m *member) timing.Profile {
-	known := p.givenTimes(m).Or(timing.Profile{ColdStart: p.pooledTimes().ColdStart})
-	if p.standsForItself(m) {
-		known = known.Or(m.traced.Profile)
-	}
-	return known
-}
-
-func (p *Plan) givenTimes(m *member) timing.Profile {
-	var measured timing.Profile
-	if p.Measured != nil {
-		measured, _ = p.Measured.Of(m.Service)
-	}
-	return p.Overrides.Or(measured)
-}
-
-// pooledTimes leave out the share of CPU, which says nothing of another function.
-func (p *Plan) pooledTimes() (pooled timing.Profile) {
-	if p.Measured != nil {
-		pooled = p.Measured.Pooled()
-	}
-	pooled.CPUShare = 0
-	return pooled
-}
-
-// standsForItself is false for a function that only borrows a stranger's calls, or has no trace.
-func (p *Plan) standsForItself(m *member) bool {
-	return m.traced != nil && (p.Stack == nil || p.Trace.ByName)
-}
-
-// playsOwnDurations reports whether a trace's durations, if it has any, are the function's.
-func (p *Plan) playsOwnDurations(m *member) bool {
-	return p.standsForItself(m) && p.givenTimes(m).Exec == nil
-}
-
-func (p *Plan) takesRecordedExec(m *member) bool {
-	return p.playsOwnDurations(m) && (m.traced.Profile.Exec != nil || m.traced.Stats(0, p.trace.Length).LongestExec > 0)
-}
-
 // modelNotes say what the simulator assumed.
 func (p *Plan) modelNotes() []string {
-	assumed := p.Overrides.Or(p.Scenario.Platform.Profile)
-	starts, execs := 0, 0
-	for i := range p.members {
-		m := &p.members[i]
-		if p.standsForItself(m) && m.traced.Profile.ColdStart != nil && p.Overrides.ColdStart == nil {
-			starts++
-		}
-		if p.takesRecordedExec(m) {
-			execs++
-		}
-	}
-	start, exec := p.source(assumed.ColdStart, starts), p.source(assumed.Exec, execs)
-	if p.Measured != nil && p.Overrides.ColdStart == nil {
-		start = "as measured"
-	}
-	if p.Measured != nil && p.Overrides.Exec == nil {
-		exec = p.source("as measured", execs)
-	}
+	start, exec := p.scoredTimes().describe()
 	note := fmt.Sprintf("Simulated start-up: %s. Execution: %s. A replica serves %d at once", start, exec, p.slots())
-	if assumed.CPUShare > 0 {
-		note += fmt.Sprintf(", and a request keeps %g of a core busy", assumed.CPUShare)
+	if share := p.Overrides.Or(p.Scenario.Platform.Profile).CPUShare; share > 0 {
+		note += fmt.Sprintf(", and a request keeps %g of a core busy", share)
+	}
+	if p.Overrides.Timeout > 0 {
+		note += ". The time-out is " + durations.Format(p.Overrides.Timeout)
 	}
 	notes := []string{note + "."}
 	if p.Measured != nil {
@@ -134,17 +81,6 @@ func (p *Plan) modelNotes() []string {
 			cmp.Or(limits.Memory, "its own"), cmp.Or(limits.CPU, "its own")))
 	}
 	return notes
-}
-
-// source says where a time came from, when so many functions had it from the trace.
-func (p *Plan) source(otherwise any, fromTrace int) string {
-	switch fromTrace {
-	case 0:
-		return fmt.Sprint(otherwise)
-	case len(p.members):
-		return "the trace's"
-	}
-	return fmt.Sprintf("the trace's for %d functions, else %v", fromTrace, otherwise)
 }
 
 func (p *Plan) assumesMemory() bool {

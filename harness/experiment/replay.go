@@ -156,14 +156,21 @@ func (p *Plan) replayStream(index int) workload.Stream {
 	m, end := &p.members[index], p.traffic.End()
 	open := func() workload.Cursor { return m.traced.Calls(p.Seed, index, end) }
 	stream := workload.Stream{Functions: []int{index}, Open: open}
-	if !p.playsOwnDurations(m) {
-		stream.Open = func() workload.Cursor {
-			next := open()
-			return func() (workload.Call, bool) {
-				call, more := next()
+	if p.scoredTimes().playsOwnDurations(m) {
+		return stream
+	}
+	var ownUntil time.Duration
+	if p.historyTimes().playsOwnDurations(m) {
+		ownUntil = p.traffic.History
+	}
+	stream.Open = func() workload.Cursor {
+		next := open()
+		return func() (workload.Call, bool) {
+			call, more := next()
+			if call.At >= ownUntil {
 				call.Exec = 0
-				return call, more
 			}
+			return call, more
 		}
 	}
 	return stream

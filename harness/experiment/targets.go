@@ -17,8 +17,8 @@ const plannedUtilisation = 0.7
 // setTargets gives a trace's function the settings that a careful operator would, from its history
 // alone. It keeps any that the stack gives.
 func (p *Plan) setTargets(m *member, f *sim.Function) {
-	history, exec := m.traced.Stats(0, p.traffic.History), f.Exec.Mean()
-	if p.playsOwnDurations(m) {
+	history, exec := m.traced.Stats(0, p.traffic.History), f.Earlier.Exec.Mean()
+	if p.historyTimes().playsOwnDurations(m) {
 		exec = cmp.Or(history.MeanExec, exec)
 	}
 	labels := map[string]string{}
@@ -37,8 +37,8 @@ func (p *Plan) setTargets(m *member, f *sim.Function) {
 	m.Labels = labels
 
 	// A function that mostly waits fills its slots long before its CPU limit, so that is what it should request.
-	full := int64(math.Ceil(1000 * f.CoresPerRequest() * float64(f.Slots)))
-	if f.CPUShare > 0 && f.RequestedMilliCPU == 0 && full < cmp.Or(f.Limits.MilliCPU, 1000) {
+	full := int64(math.Ceil(1000 * f.Earlier.CPUShare * float64(f.Slots)))
+	if full > 0 && f.RequestedMilliCPU == 0 && full < cmp.Or(f.Limits.MilliCPU, 1000) {
 		requests := *cmp.Or(m.Requests, &openfaas.Resources{})
 		requests.CPU = fmt.Sprintf("%dm", full)
 		m.Requests = &requests

@@ -26,15 +26,14 @@ type function struct {
 	ready          balancer
 	desired, asked int
 
-	metrics         metrics
-	cpu             cpuMeter
-	usage           policy.Usage
-	coresPerRequest float64
+	metrics metrics
+	cpu     cpuMeter
+	usage   policy.Usage
 
 	*Function
 	timeout    time.Duration
 	controller *control.Controller
-	times      times
+	times      periods
 	tally      *tally
 }
 
@@ -48,7 +47,7 @@ type request struct {
 func newFunction(model *Model, described *Function, controller *control.Controller, scores *tally) *function {
 	f := &function{
 		Function: described, timeout: model.Timeout, controller: controller, tally: scores,
-		times: newTimes(described, model.Seed), coresPerRequest: described.CoresPerRequest(),
+		times:   newPeriods(described, model.Seed, scores.from),
 		metrics: metrics{lag: model.MetricsLag}, readyAt: never, timeoutAt: never,
 	}
 	for f.desired < f.Scaling.Min {
@@ -125,7 +124,7 @@ func (f *function) tick() {
 
 func (f *function) arrive(now time.Duration, planned *workload.Call) {
 	f.now = now
-	call := request{due: now, exec: f.times.exec(planned), run: planned.Run, scored: planned.At >= f.tally.from}
+	call := request{due: now, exec: f.times.at(planned.At).exec(planned), run: planned.Run, scored: planned.At >= f.tally.from}
 	if f.ready.count == 0 {
 		call.Cold, call.ColdEvent = true, !f.coldEvent
 		f.coldEvent, f.firstEvent = true, f.firstEvent || !f.called
@@ -162,7 +161,8 @@ func (f *function) dispatch(call *request) bool {
 	if f.ready.load(chosen, 1); chosen.inFlight == 1 {
 		chosen.busySince = f.now
 	}
-	takes, cores := f.times.throttled(f.now, call.exec, chosen.inFlight, &chosen.quotaFreeAt), f.coresPerRequest
+	times := f.times.at(f.now)
+	takes, cores := times.throttled(f.now, call.exec, chosen.inFlight, &chosen.quotaFreeAt), times.coresPerRequest
 	if takes != call.exec {
 		cores *= float64(call.exec) / float64(takes)
 	}

@@ -25,45 +25,59 @@ type Model struct {
 // Function is what a policy is told of a function, and how its replicas really behave.
 type Function struct {
 	policy.Function
-	// Profile needs ColdStart and Exec. With no Stop a drained replica goes at once.
+	// Profile is for the scored period, and Earlier for the history. Each needs ColdStart and Exec.
 	timing.Profile
+	Earlier timing.Profile
 	// RunLimit is the longest that a request may run.
 	RunLimit time.Duration
 }
 
-// cores is a replica's CPU limit, or zero.
-func (f *Function) cores() float64 { return float64(f.Limits.MilliCPU) / 1000 }
-
-// CoresPerRequest is the profile's CPUShare. If that is unknown, a replica is taken to use its whole
-// limit, or one core, just when its slots are full.
-func (f *Function) CoresPerRequest() float64 {
-	return cmp.Or(f.CPUShare, cmp.Or(f.cores(), 1)/float64(f.Slots))
-}
-
-// times draws one function's times.
+// times draws one function's times in one period.
 type times struct {
 	profile timing.Profile
 	// requests is drawn from in order of arrival, so that a request is as long under one policy as another.
 	requests, replicas rand.PCG
 
+	coresPerRequest float64
 	// slowdown is how many times over one request would use the CPU limit. So many at once stay within it.
 	slowdown    float64
 	unthrottled int
 }
 
-func newTimes(f *Function, seed uint64) times {
-	key := workload.Key(seed, "times of "+f.Name)
-	t := times{profile: f.Profile, unthrottled: math.MaxInt}
+func newTimes(f *Function, profile timing.Profile, seed uint64, period string) times {
+	key := workload.Key(seed, period+" times of "+f.Name)
+	t := times{profile: profile, coresPerRequest: profile.CPUShare, unthrottled: math.MaxInt}
 	t.requests.Seed(key[0], key[1])
 	t.replicas.Seed(key[2], key[3])
 	if t.profile.Stop == nil {
 		t.profile.Stop = timing.Fixed(0)
 	}
-	if f.CPUShare*float64(f.Slots) > f.cores() && f.cores() > 0 {
-		t.slowdown = f.CPUShare / f.cores()
-		t.unthrottled = int(f.cores() / f.CPUShare)
+	limit := float64(f.Limits.MilliCPU) / 1000
+	switch {
+	case profile.CPUShare == 0:
+		// A replica is then taken to use its whole limit, or one core, just when its slots are full.
+		t.coresPerRequest = cmp.Or(limit, 1) / float64(f.Slots)
+	case limit > 0 && profile.CPUShare*float64(f.Slots) > limit:
+		t.slowdown, t.unthrottled = profile.CPUShare/limit, int(limit/profile.CPUShare)
 	}
 	return t
+}
+
+// periods are a function's times in the history and from then on.
+type periods struct {
+	history, scored times
+	from            time.Duration
+}
+
+func newPeriods(f *Function, seed uint64, from time.Duration) periods {
+	return periods{newTimes(f, f.Earlier, seed, "history"), newTimes(f, f.Profile, seed, "scored"), from}
+}
+
+func (p *periods) at(now time.Duration) *times {
+	if now < p.from {
+		return &p.history
+	}
+	return &p.scored
 }
 
 func (t *times) coldStart() time.Duration { return draw(t.profile.ColdStart, &t.replicas) }

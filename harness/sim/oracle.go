@@ -16,7 +16,7 @@ const callsBetweenLooks = 1 << 16
 // as any can. It settles each idle gap when it ends, which is as good as knowing the end in advance.
 type foresight struct {
 	*Function
-	times   times
+	times   periods
 	tally   *tally
 	prewarm bool
 	// worthKeeping is the longest gap that costs less than giving the replica up.
@@ -30,10 +30,10 @@ type foresight struct {
 
 func newForesight(model *Model, described *Function, settings oracle.Settings, scores *tally) *foresight {
 	f := &foresight{
-		Function: described, times: newTimes(described, model.Seed), tally: scores, prewarm: settings.Prewarm,
+		Function: described, times: newPeriods(described, model.Seed, scores.from), tally: scores, prewarm: settings.Prewarm,
 		replica: Life{Number: 1, Asked: initial, Ready: initial},
 	}
-	f.coldStart, f.stop = f.times.profile.ColdStart.Quantile(0), f.times.profile.Stop.Quantile(0)
+	f.coldStart, f.stop = f.ColdStart.Quantile(0), f.times.scored.profile.Stop.Quantile(0)
 	f.worthKeeping = f.coldStart + f.stop
 	if !f.prewarm {
 		worth := float64(settings.ColdCost) * policy.DefaultMemory / float64(f.MemoryBytes())
@@ -57,7 +57,7 @@ func (f *foresight) serve(due time.Duration, planned *workload.Call) time.Durati
 	}
 	f.called = true
 	start, fullQuota := max(due, f.replica.Ready), -never
-	takes := f.times.throttled(start, f.times.exec(planned), 1, &fullQuota)
+	takes := f.times.at(start).throttled(start, f.times.at(planned.At).exec(planned), 1, &fullQuota)
 	end := start + min(takes, f.RunLimit)
 	f.replica.Busy += f.tally.scored(max(start, f.busyUntil), end)
 	f.busyUntil = max(f.busyUntil, end)

@@ -34,7 +34,7 @@ func (f *function) scale(replicas int) {
 		replicas = f.Scaling.Min
 	}
 	for f.desired < replicas {
-		f.addReplica(f.now, f.now+f.times.coldStart())
+		f.addReplica(f.now, f.now+f.times.at(f.now).coldStart())
 	}
 	if f.desired == replicas {
 		return
@@ -104,7 +104,7 @@ func (f *function) removeDrained() {
 	f.replicas = slices.DeleteFunc(f.replicas, func(r *replica) bool {
 		gone := r.state == draining && r.inFlight == 0
 		if gone {
-			r.Gone = f.now + f.times.stop()
+			r.Gone = f.now + f.times.at(f.now).stop()
 			f.tally.replica(r.Life)
 		}
 		return gone

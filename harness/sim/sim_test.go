@@ -62,7 +62,7 @@ func simulate(t rapid.TB, tb testing.TB, s setup, observers ...Observer) measure
 			if err != nil {
 				t.Fatal(err)
 			}
-			model.Functions = append(model.Functions, Function{function, s.model.Profile, s.model.Timeout})
+			model.Functions = append(model.Functions, Function{function, s.model.Profile, s.model.Profile, s.model.Timeout})
 		}
 	}
 	scores, err := Score(tb.Context(), &model, s.policy, s.Workload, observers)

@@ -128,7 +128,7 @@ func TestPercentilesInterpolateGeometrically(t *testing.T) {
 func TestRealTraces(t *testing.T) {
 	folder := os.Getenv("THAW_TEST_TRACES")
 	if folder == "" {
-		need.Optional(t, "excerpts of Azure's traces in the folder THAW_TEST_TRACES")
+		need.Missing(t, "excerpts of Azure's traces in the folder THAW_TEST_TRACES")
 	}
 	for name, want := range map[string]struct {
 		functions int
