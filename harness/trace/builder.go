@@ -193,7 +193,7 @@ func (b *builder) choose() error {
 	for _, function := range b.trace.Functions {
 		function.trace = b.trace
 	}
-	if unmatched := b.roster.unmatched(); len(unmatched) > 0 {
+	if unmatched := b.roster.unmatched(); len(unmatched) > 0 && !b.selection.MayBeAbsent {
 		b.note("No function matches %s.", table.Quote(strings.Join(unmatched, ", ")))
 	}
 	if one, other := caseTwins(b.trace.Functions); one != "" {

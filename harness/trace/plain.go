@@ -92,7 +92,7 @@ func (p *plainReader) read(f *file, rows *table.Reader) {
 			name = bytes.TrimPrefix(name, []byte("'"))
 		}
 		p.fine = p.fine || e.at%time.Minute != 0
-		if c := p.find(rows, name); c != nil && e.count > 0 && p.window.holds(e.at) {
+		if c := p.find(rows, columns.qualify(rows, name)); c != nil && e.count > 0 && p.window.holds(e.at) {
 			if p.calls++; !timed {
 				p.untimed++
 			}

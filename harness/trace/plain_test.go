@@ -36,7 +36,7 @@ func TestFormsOfAPlainTable(t *testing.T) {
 		"end_time,function,duration\n1.75,f.openfaas-fn,0.25\n151,g,90\n2,f.openfaas-fn,\n",
 	} {
 		trace := openPath(t, saveTable(t, text), Selection{})
-		wantOutline(t, trace, "1m2s | f.openfaas-fn 1.5s+250ms 2s | g 1m1s+1m30s")
+		wantOutline(t, trace, "1m2s | f 1.5s+250ms 2s | g 1m1s+1m30s")
 		wantNote(t, trace, "no duration in 1 of 3 rows")
 	}
 }
@@ -133,4 +133,16 @@ func TestCountsWithoutAFirstLine(t *testing.T) {
 	wantNote(t, trace, "step of 5m is taken from the timestamps")
 	wantNote(t, openPath(t, saveTable(t, "time,function,count\n0,f,1\n"), Selection{}), "assumed to be 1m")
 	wantRefusal(t, saveTable(t, "time,function,count\n0,f,1\n604800,f,1\n"), Selection{}, "too far to be the step")
+}
+
+func TestNamesAreSpelledAsInAnImport(t *testing.T) {
+	path := saveTable(t, "time,function,namespace\n1,a,\n2,a.openfaas-fn,\n3,a,openfaas-fn\n4,a,prod\n5,a.prod,prod\n6,a,staging\n")
+	wantOutline(t, openPath(t, path, Selection{}), "7s | a 1s 2s 3s | a.prod 4s 5s | a.staging 6s")
+	for _, pattern := range []string{"a", "A.openfaas-fn", "*.openfaas-fn"} {
+		trace := openPath(t, path, Selection{Functions: []string{pattern, "absent"}, MayBeAbsent: true})
+		if wantOutline(t, trace, "7s | a 1s 2s 3s"); len(trace.Notes) > 0 {
+			t.Errorf("%s has the notes %q", pattern, trace.Notes)
+		}
+	}
+	wantRefusal(t, path, Selection{Functions: []string{"*-fn"}, MayBeAbsent: true}, "none of the trace's 3 functions")
 }

@@ -1,12 +1,16 @@
 package trace
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/thaw/thaw/internal/openfaas"
 	"github.com/thaw/thaw/internal/table"
 )
+
+const defaultSuffix = "." + openfaas.DefaultNamespace
 
 // The keys that a plain trace's columns answer to, the likeliest first.
 var (
@@ -23,7 +27,7 @@ var (
 
 // plainColumns has -1 for a column that is not there.
 type plainColumns struct {
-	time, function, duration, count int
+	time, function, namespace, duration, count int
 	// date is a column that holds the time's date apart from it.
 	date int
 	// ends is set if the time is when the call ended.
@@ -37,6 +41,7 @@ func plainColumnsOf(header table.Header) plainColumns {
 	if c.function < 0 {
 		return c
 	}
+	c.namespace = header.Column("namespace", "functionnamespace")
 	if c.duration, c.durationUnit = columnWithUnit(header, durationKeys); c.duration < 0 {
 		// Without a unit, "runtime" is a language.
 		if column, unit := columnWithUnit(header, []string{"runtime"}); unit != 0 {
@@ -88,7 +93,18 @@ func isPlainCounts(header table.Header) bool {
 	return isPlain(header) && header.Column(countKeys...) >= 0
 }
 
-func (c plainColumns) used() []int { return []int{c.time, c.function, c.duration, c.count, c.date} }
+func (c plainColumns) used() []int { return []int{c.time, c.function, c.namespace, c.duration, c.count, c.date} }
+
+// qualify spells a name as an import does: with its namespace, unless that is the default.
+func (c plainColumns) qualify(rows *table.Reader, name []byte) []byte {
+	name, isDefault := bytes.CutSuffix(name, []byte(defaultSuffix))
+	namespace := rows.Cell(c.namespace)
+	if isDefault || len(name) == 0 || table.Missing(namespace) || string(namespace) == openfaas.DefaultNamespace {
+		return name
+	}
+	suffix := append([]byte("."), namespace...)
+	return slices.Concat(bytes.TrimSuffix(name, suffix), suffix)
+}
 
 // timeText joins a time of day to its date.
 func (c plainColumns) timeText(rows *table.Reader) []byte {

@@ -108,12 +108,17 @@ func (r *roster) selects(name string) bool {
 		return true
 	}
 	name = strings.ToLower(name)
-	selected := r.exact[name]
-	if selected {
-		r.matched[name] = true
+	selected, full := false, name
+	if !strings.Contains(name, ".") {
+		full += defaultSuffix
+	}
+	for _, spelling := range []string{name, full} {
+		if r.exact[spelling] {
+			r.matched[spelling], selected = true, true
+		}
 	}
 	for _, pattern := range r.wild {
-		if matches(pattern, name) {
+		if matches(pattern, name) || strings.HasSuffix(pattern, defaultSuffix) && matches(pattern, full) {
 			r.matched[pattern], selected = true, true
 		}
 	}

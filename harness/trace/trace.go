@@ -61,6 +61,8 @@ type Stats struct {
 type Selection struct {
 	// Functions are names, in any letter case, in which * stands for any text.
 	Functions []string
+	// MayBeAbsent spares the note about names that match nothing. It is still an error if none matches.
+	MayBeAbsent bool
 	// Sample keeps only so many of those that have a call, chosen evenly by Seed.
 	Sample int
 	Seed   uint64
