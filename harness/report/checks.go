@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/thaw/thaw/harness/results"
+	"github.com/thaw/thaw/internal/plain"
 )
 
 var outcomeNames = map[results.Outcome]string{results.Missed: "MISSED", results.Unchecked: "unchecked", results.Met: "met"}
@@ -20,7 +21,7 @@ func tally(checks []results.Check) string {
 	var parts []string
 	for _, outcome := range []results.Outcome{results.Missed, results.Unchecked, results.Met} {
 		if counts[outcome] > 0 {
-			parts = append(parts, count(counts[outcome])+" "+outcomeNames[outcome])
+			parts = append(parts, plain.Count(counts[outcome])+" "+outcomeNames[outcome])
 		}
 	}
 	return strings.Join(parts, ", ")

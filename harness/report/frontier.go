@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/thaw/thaw/harness/results"
+	"github.com/thaw/thaw/internal/plain"
 )
 
 const (
@@ -93,7 +94,7 @@ func pointTable(curves []curve) table {
 func gainCaption(baseline arm) string {
 	return fmt.Sprintf("Leaving out first calls, %s has %s for %s idle GiB·s. Gain is that count divided by a policy's own, "+
 		"read off the best of its curve at that memory; higher is better.",
-		baseline.name, plural(results.LaterColdStarts(baseline.Measures), "cold start"), number(baseline.IdleGBSeconds))
+		baseline.name, plain.Plural(results.LaterColdStarts(baseline.Measures), "cold start"), number(baseline.IdleGBSeconds))
 }
 
 func gainTable(curves []curve) table {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/thaw/thaw/harness/results"
+	"github.com/thaw/thaw/internal/plain"
 )
 
 var modeNames = map[results.Mode]string{
@@ -93,7 +94,7 @@ func traceFacts(t *results.Trace) []entry {
 	if t == nil {
 		return nil
 	}
-	text := fmt.Sprintf("%s: %s, %s.", t.Name, t.Layout, plural(int64(t.Functions), "function"))
+	text := fmt.Sprintf("%s: %s, %s.", t.Name, t.Layout, plain.Plural(t.Functions, "function"))
 	if t.Synthetic {
 		text += " SYNTHETIC: made up, not recorded."
 	}
@@ -112,7 +113,7 @@ func machine(m results.Machine) string {
 	if m.CPU != "" {
 		parts = append(parts, m.CPU)
 	}
-	parts = append(parts, plural(int64(m.Cores), "core"))
+	parts = append(parts, plain.Plural(m.Cores, "core"))
 	if m.MemoryBytes > 0 {
 		parts = append(parts, fmt.Sprintf("%.1f GiB", float64(m.MemoryBytes)/(1<<30)))
 	}

@@ -8,16 +8,6 @@ import (
 	"time"
 )
 
-// count writes a whole number with commas.
-func count[N int | int64](n N) string { return decimal(float64(n), 0) }
-
-func plural(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return count(n) + " " + noun
-}
-
 // decimal writes a value that is not negative, with commas.
 func decimal(value float64, places int) string {
 	text := strconv.FormatFloat(value, 'f', places, 64)

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/thaw/thaw/harness/results"
+	"github.com/thaw/thaw/internal/plain"
 )
 
 // Long lists stop where they would cease to be read. The summary has everything.
@@ -44,7 +45,7 @@ func Text(w io.Writer, s results.Summary) error {
 	}
 	if total > 1 {
 		if len(shown) < total {
-			page.heading(fmt.Sprintf("Functions with the most cold starts (%d of %s; more in report.md)", len(shown), count(total)))
+			page.heading(fmt.Sprintf("Functions with the most cold starts (%d of %s; more in report.md)", len(shown), plain.Count(total)))
 		} else {
 			page.heading("Functions")
 		}
@@ -132,7 +133,7 @@ func Markdown(s results.Summary) []byte {
 		page.heading(2, "Functions")
 		order := "Those with the most cold starts, over all policies, come first."
 		if len(names) < total {
-			order += fmt.Sprintf(" These are the first %s of %s; summary.json has them all.", count(len(names)), count(total))
+			order += fmt.Sprintf(" These are the first %s of %s; summary.json has them all.", plain.Count(len(names)), plain.Count(total))
 		}
 		page.paragraph(order)
 		page.heading(3, "Cold starts and idle memory")

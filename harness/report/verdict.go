@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/thaw/thaw/harness/measure"
+	"github.com/thaw/thaw/internal/plain"
 )
 
 // verdicts say in words how each arm did against the baseline.
@@ -15,7 +16,7 @@ func verdicts(arms []arm) []entry {
 		switch {
 		case i == 0:
 			if lost := a.Failed + a.Unsent; lost > 0 && a.Complete {
-				list = append(list, entry{a.name, fmt.Sprintf("%s of its %s failed or went unsent.", count(lost), plural(a.Requests, "request"))})
+				list = append(list, entry{a.name, fmt.Sprintf("%s of its %s failed or went unsent.", plain.Count(lost), plain.Plural(a.Requests, "request"))})
 			}
 		case !a.started():
 			list = append(list, entry{a.name, "Not compared: it measured nothing."})
@@ -35,13 +36,13 @@ func verdicts(arms []arm) []entry {
 // bound claims no factor, since nobody can have it.
 func bound(m, base measure.Measures) string {
 	return fmt.Sprintf("A bound, not a choice: knowing the future, it has %s (vs %s) and %s.",
-		plural(m.ColdStarts, "cold start"), count(base.ColdStarts), idleChange(m.IdleGBSeconds, base.IdleGBSeconds))
+		plain.Plural(m.ColdStarts, "cold start"), plain.Count(base.ColdStarts), idleChange(m.IdleGBSeconds, base.IdleGBSeconds))
 }
 
 func trade(m, base measure.Measures) string {
 	colder, warmer := m.ColdStarts > base.ColdStarts, m.ColdStarts < base.ColdStarts
 	dearer, cheaper := m.IdleGBSeconds > base.IdleGBSeconds, m.IdleGBSeconds < base.IdleGBSeconds
-	cold := fmt.Sprintf("%s (%s vs %s)", coldChange(m.ColdStarts, base.ColdStarts, dearer), count(m.ColdStarts), count(base.ColdStarts))
+	cold := fmt.Sprintf("%s (%s vs %s)", coldChange(m.ColdStarts, base.ColdStarts, dearer), plain.Count(m.ColdStarts), plain.Count(base.ColdStarts))
 	idle := idleChange(m.IdleGBSeconds, base.IdleGBSeconds)
 	switch {
 	case warmer && dearer, colder && cheaper:
@@ -96,7 +97,7 @@ func harms(m, base measure.Measures) string {
 	var parts []string
 	note := func(show bool, what string, own, base int64) {
 		if show {
-			parts = append(parts, fmt.Sprintf("%s: %s vs %s.", what, count(own), count(base)))
+			parts = append(parts, fmt.Sprintf("%s: %s vs %s.", what, plain.Count(own), plain.Count(base)))
 		}
 	}
 	note(m.Failed > 0, "Failed requests", m.Failed, base.Failed)
