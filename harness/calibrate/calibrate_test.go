@@ -73,7 +73,7 @@ func store(t testing.TB, change func(*results.Summary), arms ...arm) string {
 	}
 	for i, a := range arms {
 		a.Start = start
-		name, err := folder.WriteRecords(i, "p", a.Records, time.Second)
+		name, err := folder.WriteRecords(t.Context(), i, "p", a.Records, time.Second)
 		must(t, err)
 		s.Complete = s.Complete && !a.incomplete
 		s.Arms = append(s.Arms, results.Arm{Complete: !a.incomplete, Folder: name, Functions: []results.Function{{Name: "f"}, {Name: "g"}}})

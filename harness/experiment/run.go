@@ -101,19 +101,22 @@ func (p *Plan) runArms(ctx context.Context, folder *results.Folder, summary *res
 		}
 		arm := p.summarise(spec, measured.scores)
 		arm.Complete, arm.WallSeconds = err == nil, time.Since(began).Seconds()
+		storing := ctx
 		if summary.Mode != results.Simulated {
+			// A live run's records must survive an interruption.
+			storing = context.WithoutCancel(ctx)
 			arm.SendLag = sendLag(measured.records.Requests)
 			summary.Notes = append(summary.Notes, failureNotes(spec.Text, measured.records.Requests)...)
 		}
-		err = errors.Join(err, p.store(folder, index, &arm, measured))
+		err = errors.Join(err, p.store(storing, folder, index, &arm, measured))
 		summary.Arms = append(summary.Arms, arm)
 	}
 	return err
 }
 
-func (p *Plan) store(folder *results.Folder, index int, arm *results.Arm, measured outcome) (err error) {
+func (p *Plan) store(ctx context.Context, folder *results.Folder, index int, arm *results.Arm, measured outcome) (err error) {
 	if measured.records != nil {
-		arm.Folder, err = folder.WriteRecords(index, arm.Policy, *measured.records, p.Scenario.SLO)
+		arm.Folder, err = folder.WriteRecords(ctx, index, arm.Policy, *measured.records, p.Scenario.SLO)
 	}
 	if measured.timeline != nil && err == nil {
 		arm.Folder, err = folder.WriteTimeline(index, arm.Policy, *measured.timeline)

@@ -2,6 +2,7 @@ package results
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -120,8 +121,8 @@ func (f *Folder) WriteFile(name string, content []byte) error {
 func (f *Folder) WriteSummary(s Summary) error { return f.write(summaryFile, s.WriteJSON) }
 
 // WriteRecords stores the records of Summary.Arms[index] in its subfolder, and returns that folder's
-// name. Each file is either whole or absent.
-func (f *Folder) WriteRecords(index int, policy string, records Records, slo time.Duration) (subfolder string, err error) {
+// name. Each file is either whole or absent, also if ctx ends the writing early.
+func (f *Folder) WriteRecords(ctx context.Context, index int, policy string, records Records, slo time.Duration) (subfolder string, err error) {
 	if subfolder, err = f.armFolder(index, policy); err != nil {
 		return "", err
 	}
@@ -135,9 +136,24 @@ func (f *Folder) WriteRecords(index int, policy string, records Records, slo tim
 		replicasFile:    func(w io.Writer) error { return writeReplicas(w, records) },
 		usageFile:       func(w io.Writer) error { return writeUsage(w, records) },
 	} {
-		group.Go(func() error { return f.write(filepath.Join(subfolder, name), content) })
+		group.Go(func() error {
+			return f.write(filepath.Join(subfolder, name), func(w io.Writer) error { return content(stoppable{ctx, w}) })
+		})
 	}
 	return subfolder, group.Wait()
+}
+
+// stoppable is a writer that fails once its context has ended.
+type stoppable struct {
+	ctx context.Context
+	w   io.Writer
+}
+
+func (s stoppable) Write(p []byte) (int, error) {
+	if err := s.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return s.w.Write(p)
 }
 
 // armFolder makes an arm's subfolder if need be. Its name counts from 1.

@@ -1,6 +1,7 @@
 package results_test
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -11,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -171,13 +173,43 @@ func TestWriteFileStaysInTheFolder(t *testing.T) {
 
 func TestAnArmsRecordsAreStoredOnce(t *testing.T) {
 	folder := newFolder(t)
-	name, err := folder.WriteRecords(1, "keepalive:idle=10m,model=../m", results.Records{}, time.Second)
+	name, err := folder.WriteRecords(t.Context(), 1, "keepalive:idle=10m,model=../m", results.Records{}, time.Second)
 	must(t, err)
 	if want := "2-keepalive-idle-10m-model-m"; name != want {
 		t.Errorf("subfolder %q, want %q", name, want)
 	}
-	if _, err := folder.WriteRecords(1, "keepalive:idle=10m,model=../m", results.Records{}, time.Second); !errors.Is(err, fs.ErrExist) {
+	if _, err := folder.WriteRecords(t.Context(), 1, "keepalive:idle=10m,model=../m", results.Records{}, time.Second); !errors.Is(err, fs.ErrExist) {
 		t.Errorf("second write: %v", err)
+	}
+}
+
+// endsLater is a context that ends after it has been asked so many times.
+type endsLater struct {
+	context.Context
+	left atomic.Int64
+}
+
+func (c *endsLater) Err() error {
+	if c.left.Add(-1) < 0 {
+		return context.Canceled
+	}
+	return nil
+}
+
+func TestAnInterruptedWriteLeavesNoPartOfAFile(t *testing.T) {
+	folder, ctx := newFolder(t), &endsLater{Context: t.Context()}
+	ctx.left.Store(2000)
+	name, err := folder.WriteRecords(ctx, 0, "thaw", results.Records{Requests: make([]results.Request, 5000)}, time.Second)
+	if !errors.Is(err, context.Canceled) {
+		t.Fatalf("got %v", err)
+	}
+	left, err := os.ReadDir(filepath.Join(folder.Path(), name))
+	must(t, err)
+	lines := map[string]int{"invocations.csv": 5001, "replicas.csv": 1, "usage.csv": 1}
+	for _, file := range left {
+		if want, whole := lines[file.Name()]; !whole || strings.Count(read(t, folder.Path(), filepath.Join(name, file.Name())), "\n") != want {
+			t.Errorf("%s was left in part", file.Name())
+		}
 	}
 }
 

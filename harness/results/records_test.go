@@ -37,7 +37,7 @@ func at(d time.Duration) time.Time { return start.Add(d) }
 func store(t testing.TB, records results.Records) string {
 	t.Helper()
 	folder := newFolder(t)
-	name, err := folder.WriteRecords(0, spec, records, 300*ms)
+	name, err := folder.WriteRecords(t.Context(), 0, spec, records, 300*ms)
 	must(t, err)
 	return filepath.Join(folder.Path(), name)
 }

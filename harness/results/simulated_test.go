@@ -18,7 +18,9 @@ func TestTimelineAndRecordsShareAFolderInEitherOrder(t *testing.T) {
 	}}
 	writers := []func(*results.Folder) (string, error){
 		func(f *results.Folder) (string, error) { return f.WriteTimeline(1, "thaw", timeline) },
-		func(f *results.Folder) (string, error) { return f.WriteRecords(1, "thaw", example(), time.Second) },
+		func(f *results.Folder) (string, error) {
+			return f.WriteRecords(t.Context(), 1, "thaw", example(), time.Second)
+		},
 	}
 	for first := range writers {
 		folder := newFolder(t)
