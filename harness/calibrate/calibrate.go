@@ -5,10 +5,12 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/thaw/thaw/harness/results"
 	"github.com/thaw/thaw/harness/timing"
+	"github.com/thaw/thaw/internal/plain"
 )
 
 // Times are what one live run measured.
@@ -27,7 +29,7 @@ func (t *Times) Of(name string) (timing.Profile, bool) {
 // Pooled gives the times of all the run's starts, stops and requests together.
 func (t *Times) Pooled() timing.Profile { return t.pooled }
 
-// Describe says in a sentence which run the times came from.
+// Describe says which run the times came from, and their medians.
 func (t *Times) Describe() string { return t.description }
 
 // run is a live run's folder.
@@ -75,7 +77,7 @@ func FromRun(dir string) (*Times, error) {
 	if t.pooled.ColdStart == nil && t.pooled.Exec == nil {
 		return nil, fmt.Errorf("%s: the run has no times to take: no replica became ready, and no request succeeded", dir)
 	}
-	t.description = r.describe(starts, succeeded)
+	t.description = r.describe(starts, succeeded) + " " + medians(t.pooled)
 	return t, nil
 }
 
@@ -118,12 +120,27 @@ func (r *run) describe(starts *transitions, requests int64) string {
 		when = " during set-up"
 	}
 	return fmt.Sprintf("Times were measured in %s, on %s: %s%s and %s.",
-		which, r.Started.UTC().Format(time.DateOnly), counted(starts.pooled().count, "start"), when, counted(requests, "request"))
+		which, r.Started.UTC().Format(time.DateOnly), plain.Plural(starts.pooled().count, "start"), when, plain.Plural(requests, "request"))
 }
 
-func counted(n int64, noun string) string {
-	if n == 1 {
-		return "1 " + noun
+// medians is a sentence on the times that are known.
+func medians(p timing.Profile) string {
+	var parts []string
+	add := func(name string, d timing.Distribution) {
+		if d != nil {
+			parts = append(parts, name+" was "+roughly(d.Quantile(0.5)).String())
+		}
 	}
-	return fmt.Sprintf("%d %ss", n, noun)
+	add("start-up", p.ColdStart)
+	add("execution time", p.Exec)
+	return "The median " + strings.Join(parts, ", and the median ") + "."
+}
+
+// roughly keeps three digits.
+func roughly(d time.Duration) time.Duration {
+	unit := time.Duration(1)
+	for d/unit >= 1000 {
+		unit *= 10
+	}
+	return d.Round(unit)
 }

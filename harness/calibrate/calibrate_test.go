@@ -121,7 +121,7 @@ func TestStartsAndStopsLeaveOutSetUpAndCleanUp(t *testing.T) {
 			t.Errorf("%s: no request, but %+v", name, p)
 		}
 	}
-	if got, want := times.Describe(), "Times were measured in an incomplete live run of test on the docker runtime, on 2026-03-04: 3 starts and 0 requests."; got != want {
+	if got, want := times.Describe(), "Times were measured in an incomplete live run of test on the docker runtime, on 2026-03-04: 3 starts and 0 requests. The median start-up was 500ms."; got != want {
 		t.Error(got)
 	}
 	if _, had := times.Of("h"); had {
@@ -230,7 +230,8 @@ func TestTheReleasedFormatCalibrates(t *testing.T) {
 	must(t, err)
 	p, _ := times.Of("fibonacci")
 	wantMean(t, "start", p.ColdStart, (5444154+4015863)/2)
-	if !strings.HasSuffix(times.Describe(), "tiny on the process runtime, on 2027-01-02: 4 starts and 24 requests.") || p.CPUShare == 0 {
+	if !strings.HasSuffix(times.Describe(), "tiny on the process runtime, on 2027-01-02: 4 starts and 24 requests. "+
+		"The median start-up was 6.94ms, and the median execution time was 615µs.") || p.CPUShare == 0 {
 		t.Errorf("%s %+v", times.Describe(), p)
 	}
 }
