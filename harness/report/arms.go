@@ -58,8 +58,9 @@ func newArms(stored []results.Arm, listed []string, fit func(spec string) string
 func (a arm) started() bool { return a.Complete || a.Measures != measure.Measures{} }
 
 // label is the arm's name in a table.
-func (a arm) label() string {
-	label := a.name
+func (a arm) label() string { return a.marked(a.name) }
+
+func (a arm) marked(label string) string {
 	if a.Emulated {
 		label += emulatedMark
 	}

@@ -13,6 +13,7 @@ import (
 
 const (
 	unlikeMark = "!"
+	noGain     = "none"
 	bestCell   = "yes"
 )
 
@@ -97,28 +98,58 @@ func gainCaption(baseline arm) string {
 		baseline.name, plain.Plural(results.LaterColdStarts(baseline.Measures), "cold start"), number(baseline.IdleGBSeconds))
 }
 
-func gainTable(curves []curve) table {
+func gainTable(curves []curve, baseline arm) table {
 	return func(write style) grid {
-		g := grid{header: []string{"\nPolicy", "\nGain", "Later cold\nstarts", idleMemory.header, waitSeconds.header, failed.header}, names: 1}
+		g := readingGrid("\nPolicy")
 		for _, c := range curves {
-			r := c.AtBaseline
-			g.rows = append(g.rows, []string{
-				c.arm.label(), gainCell(r, write), estimate(r.ColdStarts, write), write(r.IdleGBSeconds, false),
-				write(r.WaitSeconds, false), estimate(r.Failed, write),
-			})
+			g.addReading(c.arm.label(), c.AtBaseline, baseline, write)
 		}
 		return g
 	}
 }
 
+const settingCaption = "Each row is one simulated setting, with its own figures: of those that fit, the one with fewest " +
+	"later cold starts. The gains above may lie between two settings. " + unlikeMark +
+	" Not like for like: see its wait and failures."
+
+// settingTable names what to deploy, which an interpolated gain cannot.
+func settingTable(curves []curve, baseline arm) table {
+	return func(write style) grid {
+		g := readingGrid("\nSetting")
+		for _, c := range curves {
+			if r := c.Within(baseline.Measures); r != nil {
+				g.addReading(c.arm.marked(r.From[0]), r, baseline, write)
+			} else {
+				g.rows = append(g.rows, []string{c.arm.label(), noGain, noCell, noCell, noCell, noCell})
+			}
+		}
+		return g
+	}
+}
+
+func readingGrid(name string) grid {
+	return grid{header: []string{name, "\nGain", "Later cold\nstarts", idleMemory.header, waitSeconds.header, failed.header}, names: 1}
+}
+
+func (g *grid) addReading(name string, r *results.Reading, baseline arm, write style) {
+	g.rows = append(g.rows, []string{
+		name, gainCell(r, baseline, write), estimate(r.ColdStarts, write), write(r.IdleGBSeconds, false),
+		write(r.WaitSeconds, false), estimate(r.Failed, write),
+	})
+}
+
+func failsMuchLess(r *results.Reading, baseline arm) bool {
+	return float64(baseline.Failed)-r.Failed > unlikeShare*float64(baseline.Requests)
+}
+
 // estimate writes a count that interpolation may have made a fraction.
 func estimate(value float64, write style) string { return write(value, value == math.Trunc(value)) }
 
-func gainCell(r *results.Reading, write style) string {
+func gainCell(r *results.Reading, baseline arm, write style) string {
 	var cell string
 	switch {
 	case r.Memory == results.MoreMemory:
-		return "none"
+		return noGain
 	case r.Gain == nil:
 		cell = estimate(r.ColdStarts, write) + " vs " + write(float64(r.BaselineColdStarts), true)
 	default:
@@ -129,7 +160,7 @@ func gainCell(r *results.Reading, write style) string {
 		}
 		cell = ratio(math.Floor(*r.Gain*scale+1e-9) / scale)
 	}
-	if r.WaitsLonger || r.FailsMore {
+	if r.WaitsLonger || r.FailsMore || failsMuchLess(r, baseline) {
 		return unlikeMark + " " + cell
 	}
 	return cell
@@ -174,6 +205,9 @@ func caveats(r *results.Reading, baseline arm) []string {
 	}
 	if r.FailsMore {
 		unlike = append(unlike, "fails more requests ("+versus(r.Failed, float64(baseline.Failed))+")")
+	}
+	if failsMuchLess(r, baseline) {
+		unlike = append(unlike, "fails far fewer requests ("+versus(r.Failed, float64(baseline.Failed))+")")
 	}
 	if unlike != nil {
 		notes = append(notes, "Not like for like ("+unlikeMark+"): it "+strings.Join(unlike, " and ")+".")

@@ -149,7 +149,7 @@ func footnote(s results.Summary) string {
 		parts = append(parts, incompleteMark+" Incomplete: its figures cover only the part that ran.")
 	}
 	if slices.ContainsFunc(s.Arms, func(a results.Arm) bool { return a.Bound }) {
-		parts = append(parts, boundMark+" A bound: it knows the future and cannot be run.")
+		parts = append(parts, boundMark+" A bound on idle memory plus cold-cost for each cold start: it knows the future and cannot be run.")
 	}
 	if len(s.Arms) > 1 {
 		parts = append(parts, "Ratios are to the baseline; lower is better.")

@@ -51,9 +51,12 @@ func whole(value float64, isCount bool) string {
 	return number(value)
 }
 
+// firstAbbreviated is the least that rounds to six digits.
+const firstAbbreviated = 99_999.5
+
 // abbreviated is the style that takes at most six columns.
 func abbreviated(value float64, isCount bool) string {
-	if value < 99_999.5 {
+	if value < firstAbbreviated {
 		return whole(value, isCount)
 	}
 	suffixes := "kMGTPE"

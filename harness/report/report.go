@@ -4,6 +4,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/thaw/thaw/harness/results"
 	"github.com/thaw/thaw/internal/plain"
@@ -21,6 +22,7 @@ const (
 	comparisonTitle = "Cold starts and idle memory"
 	curvesTitle     = "Each policy's curve"
 	gainsTitle      = "Gains at the baseline's idle memory"
+	settingsTitle   = "Best setting within the baseline's idle memory"
 	replaysTitle    = "The trace's function that each one replayed"
 )
 
@@ -31,7 +33,7 @@ type entry struct{ term, text string }
 // comparison of the policies comes last, but for a sweep's.
 func Text(w io.Writer, s results.Summary) error {
 	var page terminal
-	shown, total := rankFunctions(s.Arms, max(1, terminalFunctionRows/max(1, len(s.Arms))))
+	shown, total := rankFunctions(s.Arms, terminalFunctionRows/max(1, len(s.Arms)))
 	arms := newArms(s.Arms, shown, func(spec string) string { return shorten(spec, longestName) })
 
 	page.title(title(s))
@@ -43,17 +45,21 @@ func Text(w io.Writer, s results.Summary) error {
 		page.heading(replaysTitle)
 		page.entries(firstFew(list, terminalReplays))
 	}
-	if total > 1 {
+	if len(shown) > 1 {
 		if len(shown) < total {
 			page.heading(fmt.Sprintf("Functions with the most cold starts (%d of %s; more in report.md)", len(shown), plain.Count(total)))
 		} else {
 			page.heading("Functions")
 		}
 		page.table(functionTable(arms, shown, briefColumns))
+	} else if total > 1 {
+		// One function alone would pass for typical, though a single policy may have put it first.
+		page.paragraph("Figures by function are in report.md.")
 	}
 	if len(arms) > 0 {
 		page.heading("Requests and latency")
-		page.policyTable(arms, outcomeColumns, latencyColumns)
+		outcomes := slices.DeleteFunc(slices.Clone(outcomeColumns), func(c column) bool { return c == unsent && s.Mode == results.Simulated })
+		page.policyTable(arms, outcomes, latencyColumns)
 	}
 	if len(s.Checks) > 0 {
 		page.heading("Thresholds: " + tally(s.Checks))
@@ -74,9 +80,12 @@ func Text(w io.Writer, s results.Summary) error {
 	}
 	if curves = compared(curves); len(curves) > 0 {
 		page.heading(withWarnings(gainsTitle, s))
-		page.table(gainTable(curves))
+		page.table(gainTable(curves, arms[0]))
 		page.paragraph(gainCaption(arms[0]))
 		page.entries(gainNotes(curves, arms[0]))
+		page.heading(withWarnings(settingsTitle, s))
+		page.table(settingTable(curves, arms[0]))
+		page.paragraph(settingCaption)
 	}
 	page.paragraph(incomplete(s))
 	return page.writeTo(w)
@@ -108,9 +117,12 @@ func Markdown(s results.Summary) []byte {
 		page.entries(verdicts(arms))
 		if curves := compared(curves); len(curves) > 0 {
 			page.heading(2, withWarnings(gainsTitle, s))
-			page.table(gainTable(curves))
+			page.table(gainTable(curves, arms[0]))
 			page.paragraph(gainCaption(arms[0]))
 			page.entries(gainNotes(curves, arms[0]))
+			page.heading(2, withWarnings(settingsTitle, s))
+			page.table(settingTable(curves, arms[0]))
+			page.paragraph(settingCaption)
 		}
 		page.heading(2, "Requests and latency")
 		page.table(policyTable(arms, requestColumns))

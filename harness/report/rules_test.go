@@ -115,13 +115,62 @@ func TestVerdictIsTheLastLine(t *testing.T) {
 		"No cold starts (0 vs 9) and the same idle memory.":                               pair(9, 0, 10, 10),
 		"4.9× fewer cold starts (100 vs 499) and 49% less idle memory.":                   pair(499, 100, 1000, 501),
 		"Worse: the same cold starts (0 vs 0) and more idle memory (5.00 vs 0 GiB·s).":    pair(0, 0, 0, 5),
-		"A trade: fewer cold starts (1 vs 90), but under 1% more idle memory.":            pair(90, 1, 1000, 1001),
-		"more cold starts (3 vs 0), but 90% less idle memory. More SLO misses: 3 vs 0.":   pair(0, 3, 10, 1),
-		"as many cold starts (6 vs 2) and 3.0× the idle memory. More SLO misses: 6 vs 2.": pair(2, 6, 10, 30),
+		"A trade: fewer cold starts (1 vs 90), but under 1% more idle memory.":            pair(90, 1, 1000, 1008),
+		"other Fewer cold starts (1 vs 90) and the same idle memory.":                     pair(90, 1, 1000, 1001),
+		"other The same cold starts (0 vs 0) and the same idle memory.":                   pair(0, 0, 1000, 1004),
+		"other About the same cold starts (1,001 vs 1,000) and the same idle memory.":     pair(1000, 1001, 1000, 996),
+		"more cold starts (2 vs 0), but 90% less idle memory. More SLO misses: 2 vs 0.":   pair(0, 2, 10, 1),
+		"as many cold starts (3 vs 1) and 3.0× the idle memory. More SLO misses: 3 vs 1.": pair(1, 3, 10, 30),
 	} {
 		if got := strings.Join(strings.Fields(text(t, s)), " "); !strings.HasSuffix(got, want) {
 			t.Errorf("want it to end with %q: %s", want, got)
 		}
+	}
+}
+
+func words(t *testing.T, s results.Summary) string {
+	return strings.Join(strings.Fields(text(t, s)), " ")
+}
+
+func TestUnequalFailuresAreNotLikeForLike(t *testing.T) {
+	for _, c := range []struct {
+		base, own int64
+		want      string
+	}{
+		{4450, 0, "other Not like for like: 0% of its requests failed or went unsent, and 89.0% of the baseline's. It has fewer cold starts (5 vs 50)"},
+		{0, 4450, "other Not like for like: 89.0% of its requests failed or went unsent, and 0% of the baseline's. It has fewer cold starts (5 vs 50)"},
+		{4450, 4440, "other 10.0× fewer cold starts"},
+		{4450, 0, "Not like for like (!): it fails far fewer requests (0 vs 4,450)."},
+	} {
+		s := pair(50, 5, 100, 100)
+		s.Arms[0].Failed, s.Arms[1].Failed = c.base, c.own
+		for _, arm := range s.Arms {
+			s.Frontier = append(s.Frontier, results.Curve{Points: []results.Point{{Measures: arm.Measures}}})
+		}
+		results.CompareAtBaseline(s.Frontier, s.Arms[0].Measures)
+		if got := words(t, s); !strings.Contains(got, c.want) {
+			t.Errorf("want %q: %s", c.want, got)
+		}
+	}
+}
+
+func TestOnlyMaterialHarmsAreNamed(t *testing.T) {
+	s := pair(50, 50, 100, 100)
+	s.Arms[0].SLOViolations, s.Arms[1].SLOViolations, s.Arms[1].WaitSeconds = 170_503, 170_608, 25
+	if got := words(t, s); !strings.HasSuffix(got, "the same idle memory.") {
+		t.Error(got)
+	}
+	s.Arms[1].SLOViolations, s.Arms[1].WaitSeconds = 180_000, 900
+	if got := words(t, s); !strings.HasSuffix(got, "More SLO misses: 180,000 vs 170,503. Much longer total wait: 900 vs 20.5 seconds.") {
+		t.Error(got)
+	}
+}
+
+func TestLongLatencyIsInSeconds(t *testing.T) {
+	s := single()
+	s.Arms[0].Latency = &measure.Latency{P50: 0.1, P95: 99.999, P99: 99.9996, Max: 671.2}
+	if got := words(t, s); !strings.Contains(got, " 100 99,999 100.0 s 671 s ") {
+		t.Error(got)
 	}
 }
 

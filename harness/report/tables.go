@@ -14,6 +14,9 @@ const (
 	incompleteCell = "incomplete"
 )
 
+// milliseconds is the scale of a latency.
+const milliseconds = 1000
+
 // column shows one measure, or its ratio to the baseline's.
 type column struct {
 	// header breaks at its newline in the terminal.
@@ -29,8 +32,9 @@ var (
 	idleMemory  = column{header: "Idle\nGiB·s", measure: "idle_gb_seconds", scale: 1}
 	firstCalls  = column{header: "First\ncalls", measure: "first_calls"}
 	failed      = column{header: "\nFailed", measure: "failed"}
+	unsent      = column{header: "\nUnsent", measure: "unsent"}
 	waitSeconds = column{header: "Wait\nseconds", measure: "wait_seconds", scale: 1}
-	p99         = column{header: "p99\nms", measure: "latency_seconds.p99", scale: 1000}
+	p99         = column{header: "p99\nms", measure: "latency_seconds.p99", scale: milliseconds}
 
 	// Any table with a count of cold starts begins with these.
 	tradeColumns = []column{coldStarts, coldStarts.toBaseline(), idleMemory, idleMemory.toBaseline()}
@@ -50,16 +54,16 @@ var (
 	outcomeColumns = []column{
 		{header: "\nRequests", measure: "requests"},
 		failed,
-		{header: "\nUnsent", measure: "unsent"},
+		unsent,
 		{header: "\nQueued", measure: "queued"},
 		{header: "SLO\nmisses", measure: "slo_violations"},
 		waitSeconds,
 	}
 	latencyColumns = []column{
-		{header: "p50\nms", measure: "latency_seconds.p50", scale: 1000},
-		{header: "p95\nms", measure: "latency_seconds.p95", scale: 1000},
+		{header: "p50\nms", measure: "latency_seconds.p50", scale: milliseconds},
+		{header: "p95\nms", measure: "latency_seconds.p95", scale: milliseconds},
 		p99,
-		{header: "Max\nms", measure: "latency_seconds.max", scale: 1000},
+		{header: "Max\nms", measure: "latency_seconds.max", scale: milliseconds},
 	}
 )
 
@@ -108,6 +112,9 @@ func (c column) cell(r row, write style) string {
 	show := func(v float64) string {
 		if c.scale == 0 {
 			return write(v, true)
+		}
+		if c.scale == milliseconds && v*c.scale >= firstAbbreviated {
+			return write(v, false) + " s"
 		}
 		return write(v*c.scale, false)
 	}

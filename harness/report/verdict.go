@@ -1,12 +1,22 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
 
 	"github.com/thaw/thaw/harness/measure"
 	"github.com/thaw/thaw/internal/plain"
+)
+
+const (
+	// unlikeShare of the requests is the most by which two arms' failures may differ and still compare.
+	unlikeShare = 0.01
+	// A count is a harm past materialRatio to the baseline's.
+	materialRatio = 1.01
+	// Total wait is one at muchLongerRatio, if that adds muchLongerSeconds.
+	muchLongerRatio, muchLongerSeconds = 1.5, 1
 )
 
 // verdicts say in words how each arm did against the baseline.
@@ -25,7 +35,7 @@ func verdicts(arms []arm) []entry {
 		case !arms[0].Complete:
 			list = append(list, entry{a.name, "Not compared: the baseline did not run to the end."})
 		case a.Bound:
-			list = append(list, entry{a.name, bound(a.Measures, arms[0].Measures) + harms(a.Measures, arms[0].Measures)})
+			list = append(list, entry{a.name, unlikeNote(a.Measures, arms[0].Measures) + bound(a.Measures, arms[0].Measures) + harms(a.Measures, arms[0].Measures)})
 		default:
 			list = append(list, entry{a.name, trade(a.Measures, arms[0].Measures) + harms(a.Measures, arms[0].Measures)})
 		}
@@ -39,33 +49,56 @@ func bound(m, base measure.Measures) string {
 		plain.Plural(m.ColdStarts, "cold start"), plain.Count(base.ColdStarts), idleChange(m.IdleGBSeconds, base.IdleGBSeconds))
 }
 
+// unlikeNote is empty unless the two arms served such different shares of their requests that their costs
+// do not compare: a request that fails may need neither a start nor memory.
+func unlikeNote(m, base measure.Measures) string {
+	lost := func(m measure.Measures) float64 { return float64(m.Failed+m.Unsent) / float64(max(m.Requests, 1)) }
+	if math.Abs(lost(m)-lost(base)) <= unlikeShare {
+		return ""
+	}
+	return fmt.Sprintf("Not like for like: %s%% of its requests failed or went unsent, and %s%% of the baseline's. ",
+		number(100*lost(m)), number(100*lost(base)))
+}
+
+// compare is zero for figures whose ratio a table shows as 1.00×.
+func compare[N int64 | float64](own, base N) int {
+	if own > 0 && base > 0 && ratio(float64(own)/float64(base)) == ratio(1) {
+		return 0
+	}
+	return cmp.Compare(own, base)
+}
+
 func trade(m, base measure.Measures) string {
-	colder, warmer := m.ColdStarts > base.ColdStarts, m.ColdStarts < base.ColdStarts
-	dearer, cheaper := m.IdleGBSeconds > base.IdleGBSeconds, m.IdleGBSeconds < base.IdleGBSeconds
-	cold := fmt.Sprintf("%s (%s vs %s)", coldChange(m.ColdStarts, base.ColdStarts, dearer), plain.Count(m.ColdStarts), plain.Count(base.ColdStarts))
+	caveat := unlikeNote(m, base)
+	mayClaim := caveat == "" && m.IdleGBSeconds <= base.IdleGBSeconds
+	cold := fmt.Sprintf("%s (%s vs %s)", coldChange(m.ColdStarts, base.ColdStarts, mayClaim), plain.Count(m.ColdStarts), plain.Count(base.ColdStarts))
 	idle := idleChange(m.IdleGBSeconds, base.IdleGBSeconds)
-	switch {
-	case warmer && dearer, colder && cheaper:
+	switch colder, dearer := compare(m.ColdStarts, base.ColdStarts), compare(m.IdleGBSeconds, base.IdleGBSeconds); {
+	case caveat != "":
+		return caveat + "It has " + cold + " and " + idle + "."
+	case colder*dearer < 0:
 		return "A trade: " + cold + ", but " + idle + "."
-	case colder || dearer:
+	case colder > 0 || dearer > 0:
 		return "Worse: " + cold + " and " + idle + "."
 	}
 	return strings.ToUpper(cold[:1]) + cold[1:] + " and " + idle + "."
 }
 
-// coldChange claims "N× fewer" only where that did not cost more idle memory, and rounds N down.
-func coldChange(cold, base int64, dearer bool) string {
+// coldChange rounds the N of "N× fewer" down.
+func coldChange(cold, base int64, mayClaim bool) string {
 	const worthAFactor = 1.1
 	switch {
 	case cold == base:
 		return "the same cold starts"
+	case compare(cold, base) == 0:
+		return "about the same cold starts"
 	case cold > base && base > 0 && float64(cold)/float64(base) >= worthAFactor:
 		return decimal(float64(cold)/float64(base), 1) + "× as many cold starts"
 	case cold > base:
 		return "more cold starts"
 	case cold == 0:
 		return "no cold starts"
-	case !dearer && float64(base)/float64(cold) >= worthAFactor:
+	case mayClaim && float64(base)/float64(cold) >= worthAFactor:
 		return decimal(float64(base*10/cold)/10, 1) + "× fewer cold starts"
 	}
 	return "fewer cold starts"
@@ -77,7 +110,7 @@ func idleChange(idle, base float64) string {
 		direction = "more"
 	}
 	switch percent := math.Abs(idle-base) * 100 / base; {
-	case idle == base:
+	case compare(idle, base) == 0:
 		return "the same idle memory"
 	case idle == 0 || base == 0:
 		return fmt.Sprintf("%s idle memory (%s vs %s GiB·s)", direction, number(idle), number(base))
@@ -100,9 +133,13 @@ func harms(m, base measure.Measures) string {
 			parts = append(parts, fmt.Sprintf("%s: %s vs %s.", what, plain.Count(own), plain.Count(base)))
 		}
 	}
+	more := func(own, base int64) bool { return float64(own) > materialRatio*float64(base) }
 	note(m.Failed > 0, "Failed requests", m.Failed, base.Failed)
 	note(m.Unsent > 0, "Unsent requests", m.Unsent, base.Unsent)
-	note(m.ColdEvents > base.ColdEvents && m.ColdStarts <= base.ColdStarts, "More cold events", m.ColdEvents, base.ColdEvents)
-	note(m.SLOViolations > base.SLOViolations, "More SLO misses", m.SLOViolations, base.SLOViolations)
+	note(more(m.ColdEvents, base.ColdEvents) && compare(m.ColdStarts, base.ColdStarts) <= 0, "More cold events", m.ColdEvents, base.ColdEvents)
+	note(more(m.SLOViolations, base.SLOViolations), "More SLO misses", m.SLOViolations, base.SLOViolations)
+	if m.WaitSeconds >= max(muchLongerRatio*base.WaitSeconds, base.WaitSeconds+muchLongerSeconds) {
+		parts = append(parts, fmt.Sprintf("Much longer total wait: %s vs %s seconds.", number(m.WaitSeconds), number(base.WaitSeconds)))
+	}
 	return strings.Join(append([]string{""}, parts...), " ")
 }

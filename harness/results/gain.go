@@ -65,6 +65,16 @@ func (c Curve) Best() []Point {
 	return best
 }
 
+// Within reads the point with the fewest later cold starts of those that need no more idle memory than
+// the baseline. It interpolates nothing, and is nil if no point fits.
+func (c Curve) Within(baseline measure.Measures) *Reading {
+	fitting := slices.DeleteFunc(c.Best(), func(p Point) bool { return p.IdleGBSeconds > baseline.IdleGBSeconds })
+	if len(fitting) == 0 {
+		return nil
+	}
+	return read(fitting, baseline)
+}
+
 func read(best []Point, baseline measure.Measures) *Reading {
 	memory := baseline.IdleGBSeconds
 	next, exact := slices.BinarySearchFunc(best, memory, func(p Point, memory float64) int { return cmp.Compare(p.IdleGBSeconds, memory) })
