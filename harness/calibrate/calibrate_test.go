@@ -250,9 +250,9 @@ func TestRefusals(t *testing.T) {
 		"no arm has stored its records": store(t, nil),
 		"no request succeeded":          store(t, nil, arm{}),
 		"requests.jsonl:1: ":            broken("requests.jsonl"),
-		"invocations.csv:1: ":           broken("invocations.csv"),
-		"replicas.csv:1: ":              broken("replicas.csv"),
-		"usage.csv:1: ":                 broken("usage.csv"),
+		"invocations.csv: found no known header":           broken("invocations.csv"),
+		"replicas.csv: found no known header":              broken("replicas.csv"),
+		"usage.csv: found no known header":                 broken("usage.csv"),
 	} {
 		if _, err := calibrate.FromRun(dir); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), dir) {
 			t.Errorf("got %v, want %q", err, want)

@@ -1,13 +1,11 @@
 package results
 
 import (
-	"bufio"
 	"bytes"
-	"encoding/csv"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"iter"
 	"math"
@@ -17,6 +15,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/thaw/thaw/internal/table"
 )
 
 // byteOrderMark is what an editor or a spreadsheet may put at the start of a file.
@@ -58,11 +58,8 @@ func lineOf(err error, text []byte) string {
 	return fmt.Sprintf(":%d", 1+bytes.Count(text[:min(offset, int64(len(text)))], []byte("\n")))
 }
 
-// fileError names the file once, with its line if the cause is in a CSV file's syntax.
+// fileError names the file once.
 func fileError(path string, err error) error {
-	if parse, ok := errors.AsType[*csv.ParseError](err); ok {
-		return fmt.Errorf("%s:%d: %w", path, parse.StartLine, parse.Err)
-	}
 	if system, ok := errors.AsType[*fs.PathError](err); ok {
 		err = system.Err
 	}
@@ -70,92 +67,54 @@ func fileError(path string, err error) error {
 }
 
 // readRecords streams one of an arm's files. An error ends the sequence.
-func readRecords[T any](dir string, arm Arm, name string, decode func(path string, in *bufio.Reader, emit func(T) bool) error) iter.Seq2[T, error] {
-	read := func(emit func(T) bool) error {
-		if !filepath.IsLocal(arm.Folder) {
-			return fmt.Errorf("%s: the folder of %q is %q, which is not inside the run's", filepath.Join(dir, summaryFile), arm.Policy, arm.Folder)
-		}
-		path := filepath.Join(dir, arm.Folder, name)
-		file, err := os.Open(path)
-		if err != nil {
-			return fileError(path, err)
-		}
-		defer file.Close()
-		in := bufio.NewReaderSize(file, 64<<10)
-		if start, _ := in.Peek(len(byteOrderMark)); string(start) == byteOrderMark {
-			_, _ = in.Discard(len(start))
-		}
-		return decode(path, in, emit)
-	}
+func readRecords[T any](dir string, arm Arm, name string, decode func(path string, emit func(T) bool) error) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
-		if err := read(func(record T) bool { return yield(record, nil) }); err != nil {
-			var none T
+		var none T
+		if !filepath.IsLocal(arm.Folder) {
+			yield(none, fmt.Errorf("%s: the folder of %q is %q, which is not inside the run's", filepath.Join(dir, summaryFile), arm.Policy, arm.Folder))
+		} else if err := decode(filepath.Join(dir, arm.Folder, name), func(record T) bool { return yield(record, nil) }); err != nil {
 			yield(none, err)
 		}
 	}
 }
 
 // readCSV finds columns by name, so that their order, and any that it does not ask for, do not matter.
-func readCSV[T any](dir string, arm Arm, name string, parse func(*row) T) iter.Seq2[T, error] {
-	return readRecords(dir, arm, name, func(path string, in *bufio.Reader, emit func(T) bool) error {
-		reader := csv.NewReader(in)
-		header, err := reader.Read()
-		if errors.Is(err, io.EOF) {
-			return fmt.Errorf("%s:1: the file is empty", path)
-		} else if err != nil {
-			return fileError(path, err)
+func readCSV[T any](dir string, arm Arm, name string, parse func(row) T) iter.Seq2[T, error] {
+	return readRecords(dir, arm, name, func(path string, emit func(T) bool) error {
+		in, err := table.Open(context.Background(), path, func(h table.Header) bool { return h.Has("functionname") })
+		if err != nil {
+			return err
 		}
-		// Parsing the header as a row shows which columns are wanted.
-		r := row{header: header, cells: header}
-		if parse(&r); r.missing != "" {
-			return fmt.Errorf("%s:1: no column is named %s", path, r.missing)
-		}
-		reader.ReuseRecord = true
-		for {
-			if r.cells, r.err = reader.Read(); errors.Is(r.err, io.EOF) {
-				return nil
-			} else if r.err != nil {
-				return fileError(path, r.err)
-			}
-			record := parse(&r)
-			if r.err != nil {
-				line, _ := reader.FieldPos(0)
-				return fmt.Errorf("%s:%d: %w", path, line, r.err)
-			}
-			if !emit(record) {
-				return nil
+		defer in.Close()
+		for in.Next() && in.Whole() {
+			if record := parse(row{in}); in.Err() != nil || !emit(record) {
+				break
 			}
 		}
+		return in.Err()
 	})
 }
 
-// row gives a CSV record's cells by column name, and remembers what was wrong.
-type row struct {
-	header, cells []string
-	missing       string
-	err           error
-}
+// row gives a CSV record's cells by column name. The reader remembers what was wrong.
+type row struct{ *table.Reader }
 
-func (r *row) cell(column string) string {
-	i := slices.Index(r.header, column)
+func (r row) cell(column string) string {
+	i := slices.Index(r.Header.Names, column)
 	if i < 0 {
-		r.missing = column
-		return ""
+		r.Fail("the header has no column named %s", column)
 	}
-	return r.cells[i]
+	return string(r.Cell(i))
 }
 
-func (r *row) refuse(column, want string) {
-	if r.err == nil {
-		r.err = fmt.Errorf("%s is %.40q; want %s", column, r.cell(column), want)
-	}
+func (r row) refuse(column, want string) {
+	r.Fail("%s is %.40q; want %s", column, r.cell(column), want)
 }
 
 // text undoes the guard against formulas.
-func (r *row) text(column string) string { return strings.TrimPrefix(r.cell(column), "'") }
+func (r row) text(column string) string { return strings.TrimPrefix(r.cell(column), "'") }
 
 // offset reads a time in seconds from the start of scoring.
-func (r *row) offset(column string) time.Duration {
+func (r row) offset(column string) time.Duration {
 	const century = 100 * 365 * 24 * 3600
 	value, err := strconv.ParseFloat(r.cell(column), 64)
 	if err != nil || !(math.Abs(value) <= century) {
@@ -164,7 +123,7 @@ func (r *row) offset(column string) time.Duration {
 	return time.Duration(math.Round(value * float64(time.Second)))
 }
 
-func (r *row) length(column string) time.Duration {
+func (r row) length(column string) time.Duration {
 	length := r.offset(column)
 	if length < 0 {
 		r.refuse(column, "0 or more")
@@ -173,7 +132,7 @@ func (r *row) length(column string) time.Duration {
 }
 
 // amount is zero for an empty cell.
-func (r *row) amount(column string) float64 {
+func (r row) amount(column string) float64 {
 	if r.cell(column) == unknown {
 		return 0
 	}

@@ -141,7 +141,8 @@ func TestFilesReadTheSameAsPeopleSaveThem(t *testing.T) {
 	rotate := func(text string) string {
 		return regexp.MustCompile(`(?m)^([^,\n]*),(.*)$`).ReplaceAllString(text, "$2,extra,$1")
 	}
-	for _, dir := range []string{edited(t, "summary.json", windows), edited(t, "*/*", windows), edited(t, "*/*.csv", rotate)} {
+	semicolons := func(text string) string { return strings.ReplaceAll(text, ",", ";") }
+	for _, dir := range []string{edited(t, "*/*.csv", semicolons), edited(t, "summary.json", windows), edited(t, "*/*", windows), edited(t, "*/*.csv", rotate)} {
 		got, err := readFirstArm(dir)
 		must(t, err)
 		if diff := cmp.Diff(want, got); diff != "" {
@@ -158,13 +159,13 @@ func TestErrorsNameFileLineAndCause(t *testing.T) {
 		{"summary.json", `(?s)"seed".*`, "", "summary.json:7: unexpected end"},
 		{"summary.json", `"1-openfaas-rps"`, `"../other"`, `"../other", which is not inside the run's`},
 		{"summary.json", `"1-openfaas-rps"`, `"absent"`, "absent/usage.csv: no such file"},
-		{"*/replicas.csv", `(?s).*`, "", "replicas.csv:1: the file is empty"},
-		{"*/replicas.csv", `busy_seconds`, "busy", "replicas.csv:1: no column is named busy_seconds"},
+		{"*/replicas.csv", `(?s).*`, "", "replicas.csv is empty"},
+		{"*/replicas.csv", `busy_seconds`, "busy", "replicas.csv:2: the header has no column named busy_seconds"},
 		{"*/replicas.csv", `,ready,`, ",up,", `replicas.csv:4: state is "up"`},
 		{"*/replicas.csv", `-0.019128164`, "NaN", `replicas.csv:3: time_seconds is "NaN"`},
 		{"*/usage.csv", `,0.001526038`, ",-1", `usage.csv:3: cpu_seconds is "-1"`},
 		{"*/usage.csv", `,0\.5,`, `,"0,5",`, `usage.csv:2: cpu_limit_cores is "0,5"`},
-		{"*/invocations.csv", `,11\n`, "", "invocations.csv:13: wrong number of fields"},
+		{"*/invocations.csv", `,11\n`, "", "invocations.csv:13: the row ends after"},
 		{"*/requests.jsonl", `"seq":2,`, `"seq":2`, "requests.jsonl:3: invalid character"},
 		{"*/requests.jsonl", `"latency":872341`, `"latency":-1`, "requests.jsonl:2: want a function"},
 	} {
@@ -192,4 +193,24 @@ func TestSummaryTextIsPlainJSONWhateverItHolds(t *testing.T) {
 			t.Fatalf("%v: %s", err, stored)
 		}
 	})
+}
+
+func BenchmarkReadInvocations(b *testing.B) {
+	text, err := os.ReadFile(filepath.Join(released, "1-openfaas-rps", "invocations.csv"))
+	if err != nil {
+		b.Fatal(err)
+	}
+	header, rows, _ := strings.Cut(string(text), "\n")
+	dir := b.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "invocations.csv"), []byte(header+"\n"+strings.Repeat(rows, 10_000)), 0o600); err != nil {
+		b.Fatal(err)
+	}
+	b.ReportAllocs()
+	for b.Loop() {
+		for _, err := range results.ReadInvocations(dir, results.Arm{Folder: "."}) {
+			if err != nil {
+				b.Fatal(err)
+			}
+		}
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"os"
 	"slices"
 	"time"
 
@@ -20,16 +21,22 @@ const longestLine = 16 << 20
 
 // ReadRequests streams requests.jsonl of an arm of the run in dir. An error ends the sequence.
 func ReadRequests(dir string, arm Arm) iter.Seq2[Request, error] {
-	return readRecords(dir, arm, requestsFile, func(path string, in *bufio.Reader, emit func(Request) bool) error {
-		lines, number := bufio.NewScanner(in), 1
-		lines.Buffer(nil, longestLine)
+	return readRecords(dir, arm, requestsFile, func(path string, emit func(Request) bool) error {
+		file, err := os.Open(path)
+		if err != nil {
+			return fileError(path, err)
+		}
+		defer file.Close()
+		lines, number := bufio.NewScanner(file), 1
+		lines.Buffer(make([]byte, 64<<10), longestLine)
 		var l requestLine
 		for ; lines.Scan(); number++ {
-			if len(bytes.TrimSpace(lines.Bytes())) == 0 {
+			line := bytes.TrimPrefix(lines.Bytes(), []byte(byteOrderMark))
+			if len(bytes.TrimSpace(line)) == 0 {
 				continue
 			}
 			l = requestLine{}
-			if err := json.Unmarshal(lines.Bytes(), &l); err != nil {
+			if err := json.Unmarshal(line, &l); err != nil {
 				return fmt.Errorf("%s:%d: %w", path, number, err)
 			}
 			if l.Function == "" || l.Timestamp.IsZero() || min(l.Latency, l.Lag, l.Wait) < 0 {
@@ -65,7 +72,7 @@ type InvocationRow struct {
 
 // ReadInvocations streams invocations.csv, as ReadRequests does its file.
 func ReadInvocations(dir string, arm Arm) iter.Seq2[InvocationRow, error] {
-	return readCSV(dir, arm, invocationsFile, func(r *row) InvocationRow {
+	return readCSV(dir, arm, invocationsFile, func(r row) InvocationRow {
 		return InvocationRow{
 			Function: r.text("function_name"), Due: r.offset("due_seconds"), Latency: r.length("latency"), Wait: r.length("wait_seconds"),
 		}
@@ -86,7 +93,7 @@ var states = []platform.State{platform.Starting, platform.Ready, platform.Draini
 
 // ReadReplicas streams replicas.csv, as ReadRequests does its file.
 func ReadReplicas(dir string, arm Arm) iter.Seq2[ReplicaRow, error] {
-	return readCSV(dir, arm, replicasFile, func(r *row) ReplicaRow {
+	return readCSV(dir, arm, replicasFile, func(r row) ReplicaRow {
 		state := platform.State(r.cell("state"))
 		if !slices.Contains(states, state) {
 			r.refuse("state", "starting, ready, draining or gone")
@@ -109,7 +116,7 @@ type UsageRow struct {
 
 // ReadUsage streams usage.csv, as ReadRequests does its file.
 func ReadUsage(dir string, arm Arm) iter.Seq2[UsageRow, error] {
-	return readCSV(dir, arm, usageFile, func(r *row) UsageRow {
+	return readCSV(dir, arm, usageFile, func(r row) UsageRow {
 		return UsageRow{
 			From: r.offset("from_seconds"), To: r.offset("to_seconds"), Function: r.text("function_name"), Replica: r.text("replica"),
 			CPU: r.length("cpu_seconds"), MemoryBytes: int64(r.amount("memory_bytes")), Limits: r.limits(),
@@ -117,7 +124,7 @@ func ReadUsage(dir string, arm Arm) iter.Seq2[UsageRow, error] {
 	})
 }
 
-func (r *row) limits() openfaas.Limits {
+func (r row) limits() openfaas.Limits {
 	return openfaas.Limits{
 		MilliCPU: int64(math.Round(r.amount("cpu_limit_cores") * 1000)), MemoryBytes: int64(r.amount("memory_limit_bytes")),
 	}
