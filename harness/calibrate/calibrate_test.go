@@ -245,14 +245,14 @@ func TestRefusals(t *testing.T) {
 		return dir
 	}
 	for want, dir := range map[string]string{
-		"summary.json: no such file":    t.TempDir(),
-		"the run was simulated":         store(t, func(s *results.Summary) { s.Mode = results.Simulated }, a),
-		"no arm has stored its records": store(t, nil),
-		"no request succeeded":          store(t, nil, arm{}),
-		"requests.jsonl:1: ":            broken("requests.jsonl"),
-		"invocations.csv: found no known header":           broken("invocations.csv"),
-		"replicas.csv: found no known header":              broken("replicas.csv"),
-		"usage.csv: found no known header":                 broken("usage.csv"),
+		"summary.json: no such file":             t.TempDir(),
+		"the run was simulated":                  store(t, func(s *results.Summary) { s.Mode = results.Simulated }, a),
+		"no arm has stored its records":          store(t, nil),
+		"no request succeeded":                   store(t, nil, arm{}),
+		"requests.jsonl:1: ":                     broken("requests.jsonl"),
+		"invocations.csv: found no known header": broken("invocations.csv"),
+		"replicas.csv: found no known header":    broken("replicas.csv"),
+		"usage.csv: found no known header":       broken("usage.csv"),
 	} {
 		if _, err := calibrate.FromRun(dir); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), dir) {
 			t.Errorf("got %v, want %q", err, want)
