@@ -18,9 +18,11 @@ install:
 eval-sequential eval-parallel: eval-%: build
 	@bin/thaw eval $* $(ARGS)
 
-# With no TRACE, the synthetic one. The shell reads the path from its environment, so that any name is safe.
+# With no TRACE, the synthetic one. The shell reads the path from its environment, so that any name is safe,
+# and sh leaves a ~ after = alone.
 eval-trace: build
-	@bin/thaw eval $(SCENARIO) --trace "$${TRACE:-synthetic}" $(ARGS)
+	@case "$$TRACE" in "~/"*) TRACE=$$HOME$${TRACE#"~"};; esac; \
+	bin/thaw eval $(SCENARIO) --trace "$${TRACE:-synthetic}" $(ARGS)
 
 test:
 	@skips=$$(mktemp); trap 'sort "$$skips" | uniq -c; rm "$$skips"' EXIT; \

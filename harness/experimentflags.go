@@ -111,6 +111,9 @@ func (f *experimentFlags) loadScenario(args []string) (described *scenario.Scena
 	} else {
 		described, err = scenario.Load(args[0])
 	}
+	if err != nil && len(args) > 0 && f.trace == "" && strings.HasSuffix(strings.TrimSuffix(args[0], ".gz"), ".csv") {
+		err = fmt.Errorf("%s is not a scenario; if it is a trace, give it with --trace", args[0])
+	}
 	if err != nil {
 		return nil, err
 	}

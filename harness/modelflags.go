@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 
@@ -30,12 +31,12 @@ func registerOverrides(set *pflag.FlagSet, o *experiment.Overrides) {
 	set.Func("memory", "a replica's memory `LIMIT` (default the stack's or trace's, else 128Mi)", func(text string) error {
 		limits, err := (&openfaas.Resources{Memory: text}).Parse()
 		o.Limits.MemoryBytes = limits.MemoryBytes
-		return err
+		return given(text, err)
 	})
 	set.Func("cpu", "a replica's CPU `LIMIT`, such as 500m (default the stack's or trace's, else none)", func(text string) error {
 		limits, err := (&openfaas.Resources{CPU: text}).Parse()
 		o.Limits.MilliCPU = limits.MilliCPU
-		return err
+		return given(text, err)
 	})
 	set.Func("concurrency", "the `N` requests that fill a replica with no max_inflight (default 10)", func(text string) (err error) {
 		o.Concurrency, err = strconv.Atoi(text)
@@ -45,6 +46,13 @@ func registerOverrides(set *pflag.FlagSet, o *experiment.Overrides) {
 		o.Timeout, err = durations.Parse(text)
 		return within(err, o.Timeout, scenario.ShortestTimeout, scenario.LongestTimeout)
 	})
+}
+
+func given(text string, unreadable error) error {
+	if text == "" {
+		return errors.New("want a quantity")
+	}
+	return unreadable
 }
 
 func within[T ~int | ~int64 | ~float64](unreadable error, value, least, most T) error {

@@ -50,9 +50,6 @@ type Controller struct {
 	value          float64
 }
 
-// Function is the description that the scaler was made for.
-func (c *Controller) Function() policy.Function { return c.function }
-
 // Next is the tick at which Step must be called even if nothing happens.
 func (c *Controller) Next() policy.Time { return c.next }
 

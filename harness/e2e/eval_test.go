@@ -102,19 +102,28 @@ func TestAUsersStackAndAMissedThreshold(t *testing.T) {
 
 func TestBadInputIsRefusedBeforeAnythingIsMade(t *testing.T) {
 	for want, args := range map[string][]string{
-		`"sequential"`:            {"eval", "sequental"},
-		`did you mean "thaw"`:     {"eval", "sequential", "--policy", "thwa"},
-		"given twice":             {"eval", "sequential", "--policy", "thaw", "--policy", "thaw"},
-		"typo.yaml:2: policy":     {"eval", "typo.yaml"},
-		"want one SCENARIO":       {"eval"},
-		"unknown flag":            {"eval", "sequential", "--fast"},
-		"podman":                  {"eval", "sequential", "--runtime", "podman"},
-		"loopback":                {"eval", "sequential", "--listen", "0.0.0.0:0"},
-		"other.yml:3: function f": {"eval", "any.yaml", "--stack", "other.yml", "--runtime", "process"},
-		"taken":                   {"simulate", "sequential", "--out", "taken"},
+		`"sequential"`:              {"eval", "sequental"},
+		`did you mean "thaw"`:       {"eval", "sequential", "--policy", "thwa"},
+		"given twice":               {"eval", "sequential", "--policy", "thaw", "--policy", "thaw"},
+		"typo.yaml:2: policy":       {"eval", "typo.yaml"},
+		"want one SCENARIO":         {"eval"},
+		"unknown flag":              {"eval", "sequential", "--fast"},
+		"podman":                    {"eval", "sequential", "--runtime", "podman"},
+		"loopback":                  {"eval", "sequential", "--listen", "0.0.0.0:0"},
+		"other.yml:3: function f":   {"eval", "any.yaml", "--stack", "other.yml", "--runtime", "process"},
+		"only 'thaw simulate'":      {"eval", "sequential", "--policy", "oracle"},
+		"unless there is a --trace": {"simulate"},
+		"give it with --trace":      {"simulate", "calls.csv"},
+		"they need --trace":         {"simulate", "random", "--days", "1"},
+		"calls.csv:3:":              {"simulate", "--trace", "calls.csv"},
+		"lognormal:mean=TIME":       {"simulate", "random", "--cold-start", "2"},
+		"could leave its period":    {"simulate", "sequential", "--exec", "3s"},
+		"want a run's folder":       {"simulate", "random", "--calibrate", "taken"},
+		"taken":                     {"simulate", "sequential", "--out", "taken"},
 	} {
 		const arrivals = "arrivals: {pattern: poisson, mean_gap: 1m, duration: 1h}\n"
 		dir := folderWith(t, "any.yaml", arrivals, "typo.yaml", arrivals+"policies: [thaw:cost=1m]\n", "taken/file", "",
+			"calls.csv", "timestamp,function\n1,f\nsoon,f\n",
 			"other.yml", "provider: {name: openfaas}\nfunctions:\n  f: {image: other}\n")
 		run := thaw(t, dir, args...).exits(t, 2)
 		if _, err := os.Stat(filepath.Join(dir, "results")); err == nil || run.stdout.Len() > 0 || !strings.Contains(run.stderr.String(), want) {

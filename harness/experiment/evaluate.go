@@ -22,6 +22,7 @@ import (
 	"github.com/thaw/thaw/internal/clock"
 	"github.com/thaw/thaw/internal/durations"
 	"github.com/thaw/thaw/internal/openfaas"
+	"github.com/thaw/thaw/internal/plain"
 )
 
 const (
@@ -94,8 +95,9 @@ func (e *Evaluation) Announcement() []string {
 	if e.trace.Synthetic {
 		source = "the SYNTHETIC trace"
 	}
-	lines := []string{fmt.Sprintf("Replaying %s of %s after %s of history: %d requests to %d functions under each policy",
-		durations.Format(e.traffic.Length), source, durations.Format(e.traffic.History), e.requests, len(e.members))}
+	lines := []string{fmt.Sprintf("Replaying %s of %s after %s of history: %s to %s under each policy",
+		durations.Format(e.traffic.Length), source, durations.Format(e.traffic.History),
+		plain.Plural(int64(e.requests), "request"), plain.Plural(int64(len(e.members)), "function"))}
 	if e.Trace.ByName {
 		var names []string
 		for _, m := range e.members {

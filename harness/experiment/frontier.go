@@ -9,6 +9,7 @@ import (
 	"github.com/thaw/thaw/agentd/policy"
 	"github.com/thaw/thaw/harness/measure"
 	"github.com/thaw/thaw/harness/results"
+	"github.com/thaw/thaw/internal/durations"
 )
 
 func (s *Simulation) planSweeps() error {
@@ -48,7 +49,11 @@ func (s *Simulation) sweep(ctx context.Context, arms []results.Arm) ([]results.C
 			}
 			points = append(points, results.Point{Policy: variant.Text, Value: variant.Value(key), Measures: measured[variant.Text]})
 		}
-		slices.SortStableFunc(points, func(a, b results.Point) int { return cmp.Compare(a.IdleGBSeconds, b.IdleGBSeconds) })
+		slices.SortStableFunc(points, func(a, b results.Point) int {
+			first, _ := durations.Parse(a.Value)
+			second, _ := durations.Parse(b.Value)
+			return cmp.Or(cmp.Compare(a.IdleGBSeconds, b.IdleGBSeconds), cmp.Compare(first, second))
+		})
 		curves[i] = results.Curve{Policy: spec.Text, Key: key, Points: points}
 	}
 	results.CompareAtBaseline(curves, arms[0].Measures)

@@ -12,6 +12,7 @@ import (
 	"github.com/thaw/thaw/harness/timing"
 	"github.com/thaw/thaw/internal/durations"
 	"github.com/thaw/thaw/internal/openfaas"
+	"github.com/thaw/thaw/internal/plain"
 )
 
 // Overrides hold for every simulated function, whatever else is known of it. A zero field overrides nothing.
@@ -33,6 +34,7 @@ func (p *Plan) buildModel() error {
 		Timeout: cmp.Or(p.Overrides.Timeout, assumed.Timeout), MetricsLag: policy.SecondsIn(assumed.MetricsLag),
 		SLO: p.Scenario.SLO, Seed: p.Seed, Functions: make([]sim.Function, len(p.members)),
 	}
+	unseen := 0
 	for i := range p.members {
 		m, f := &p.members[i], &p.model.Functions[i]
 		f.Profile, f.RunLimit = p.scoredTimes().of(m), p.model.Timeout
@@ -42,12 +44,18 @@ func (p *Plan) buildModel() error {
 		}
 		err := p.describe(m, f)
 		if err == nil && m.traced != nil {
-			p.setTargets(m, f)
+			known := p.demandOf(m, f)
+			if setTargets(m, f, known); known.peak == 0 {
+				unseen++
+			}
 			err = p.describe(m, f)
 		}
 		if err != nil {
 			return p.aboutFunction(m.Function, err)
 		}
+	}
+	if unseen > 0 && p.traffic.History > 0 {
+		p.notes = append(p.notes, "The history has no call to set a load target from for "+plain.Plural(int64(unseen), "function")+".")
 	}
 	return nil
 }

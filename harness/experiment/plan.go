@@ -66,6 +66,9 @@ func NewPlan(inputs Inputs) (*Plan, error) {
 			p.Scenario.Quick()
 		}
 		p.traffic = p.Scenario.Workload(p.Seed)
+		if p.Overrides.Exec != nil {
+			err = p.Scenario.CheckExec(p.Overrides.Exec.Mean())
+		}
 	}
 	if err == nil {
 		err = p.buildModel()

@@ -2,15 +2,14 @@ package experiment
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/thaw/thaw/harness/trace"
 	"github.com/thaw/thaw/harness/workload"
-	"github.com/thaw/thaw/internal/durations"
 	"github.com/thaw/thaw/internal/openfaas"
 )
 
@@ -24,18 +23,25 @@ type TraceSource struct {
 	Whole bool
 }
 
-// namesShown is how many functions a message lists.
-const namesShown = 10
+const (
+	// namesShown is how many functions a message lists.
+	namesShown = 10
+	// candidatesEach is how many of a trace's functions are drawn for each that borrows calls.
+	candidatesEach = 10
+	// busyCallsAMinute is the mean rate past which a function would keep a replay in real time.
+	busyCallsAMinute = 2
+)
 
 func (p *Plan) planReplay() (err error) {
 	selection := p.Trace.Selection
 	switch {
 	case p.Stack == nil:
 	case !p.Trace.ByName:
-		selection.Sample = min(cmp.Or(selection.Sample, len(p.members)), len(p.members))
+		selection.Sample = cmp.Or(selection.Sample, candidatesEach*len(p.members))
 	case len(selection.Functions) == 0:
+		selection.MayBeAbsent = true
 		for _, m := range p.members {
-			selection.Functions = append(selection.Functions, traceNames(m.Service)...)
+			selection.Functions = append(selection.Functions, m.Service)
 		}
 	}
 	if p.trace, err = p.Trace.Open(selection); err != nil {
@@ -56,36 +62,47 @@ func (p *Plan) planReplay() (err error) {
 	return nil
 }
 
-// traceNames are those that a trace may know a function by.
-func traceNames(service string) []string {
-	return []string{service, service + "." + openfaas.DefaultNamespace}
-}
-
 // matchTrace gives each member its calls, and drops those that get none.
 func (p *Plan) matchTrace() error {
 	switch {
 	case p.Stack == nil:
+		unbounded := map[string]string{openfaas.ScaleLabelPrefix + "max": strconv.Itoa(openfaas.MaxReplicas)}
 		p.members = make([]member, len(p.trace.Functions))
 		for i, traced := range p.trace.Functions {
-			p.members[i].Service, p.members[i].traced = traced.Name, traced
+			p.members[i].Service, p.members[i].traced, p.members[i].Labels = traced.Name, traced, unbounded
 		}
 	case !p.Trace.ByName:
-		p.members = p.members[:len(p.trace.Functions)]
-		for i, traced := range p.trace.Functions {
-			p.members[i].traced = traced
-		}
+		p.lendCalls()
 	default:
 		return p.matchByName()
 	}
 	return nil
 }
 
+// lendCalls takes the trace's functions in the seed's order, the busy ones last and least busy first.
+func (p *Plan) lendCalls() {
+	most := int64(busyCallsAMinute * p.trace.Length.Minutes())
+	excess, drawn := map[*trace.Function]int64{}, map[*trace.Function]uint64{}
+	for _, f := range p.trace.Functions {
+		excess[f], drawn[f] = max(0, f.Stats(0, p.trace.Length).Requests-most), workload.Key(p.Seed, f.Name)[0]
+	}
+	lenders := slices.Clone(p.trace.Functions)
+	slices.SortFunc(lenders, func(a, b *trace.Function) int {
+		return cmp.Or(cmp.Compare(excess[a], excess[b]), cmp.Compare(drawn[a], drawn[b]))
+	})
+	p.members = p.members[:min(len(p.members), len(lenders))]
+	for i := range p.members {
+		p.members[i].traced = lenders[i]
+	}
+	if len(lenders) > len(p.members) && excess[lenders[len(lenders)-1]] > 0 {
+		p.notes = append(p.notes, fmt.Sprintf("The seed chose among the trace's quieter functions: over %d calls a minute would replay mostly in real time.", busyCallsAMinute))
+	}
+}
+
 func (p *Plan) matchByName() error {
 	memberOf := map[string]*member{}
 	for i := range p.members {
-		for _, name := range traceNames(p.members[i].Service) {
-			memberOf[name] = &p.members[i]
-		}
+		memberOf[p.members[i].Service] = &p.members[i]
 	}
 	for _, traced := range p.trace.Functions {
 		m := memberOf[strings.ToLower(traced.Name)]
@@ -115,41 +132,6 @@ func listed(names []string) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:namesShown], ", "), len(names)-namesShown)
 	}
 	return strings.Join(names, ", ")
-}
-
-func (p *Plan) choosePeriods() error {
-	replay, length, history := p.Scenario.Replay, p.trace.Length, p.Scenario.History
-	if !replay.HistoryGiven {
-		history = (length * 3 / 4).Truncate(time.Minute)
-	}
-	if history >= length || replay.Window > length-history {
-		return fmt.Errorf("%s spans %s, too little for a history of %s and %s after it; change --history or --window", p.trace.Name,
-			durations.Format(length), durations.Format(history), windowText(replay.Window))
-	}
-	p.traffic.History, p.traffic.Length = history, cmp.Or(replay.Window, length-history)
-	if replay.Window == 0 && !p.Trace.Whole {
-		p.shortenWindow()
-	}
-	if p.Quick {
-		p.traffic.Length = (p.traffic.Length/10 + time.Second - 1).Truncate(time.Second)
-	}
-	if !slices.ContainsFunc(p.members, p.calledInWindow) {
-		return errors.Join(p.trace.Err(), fmt.Errorf("%s: the functions selected have no call in the %s after a history of %s; "+
-			"change --history, --window or --seed", p.trace.Name, durations.Format(p.traffic.Length), durations.Format(history)))
-	}
-	return nil
-}
-
-func windowText(window time.Duration) string {
-	if window == 0 {
-		return "anything"
-	}
-	return durations.Format(window)
-}
-
-// calledInWindow counts every step that the window touches.
-func (p *Plan) calledInWindow(m member) bool {
-	return m.traced.Stats(p.traffic.History, p.traffic.End()+max(p.trace.Step-time.Second, 0)).Requests > 0
 }
 
 func (p *Plan) replayStream(index int) workload.Stream {

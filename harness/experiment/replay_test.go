@@ -3,6 +3,7 @@ package experiment
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
 
 	"github.com/thaw/thaw"
 	"github.com/thaw/thaw/agentd/policy/catalog"
@@ -77,7 +79,7 @@ func mustSimulate(t *testing.T, inputs Inputs, options Simulated) results.Summar
 func TestTargetsComeFromTheHistoryAlone(t *testing.T) {
 	history := calls("fast", 0, 3600, 10, 0.05) + calls("rare-slow", 0, 3600, 600, 100) + calls("busy-slow", 0, 3600, 2, 70)
 	// The busy one needs five replicas for its half a request a second, which the autoscaler rounds up to one.
-	want := map[string]float64{"fast": 140.4, "rare-slow": 1.8, "busy-slow": 0.2}
+	want := map[string]float64{"fast": 140, "rare-slow": 1, "busy-slow": 0.2}
 	for _, future := range []string{calls("fast", 3600, 7200, 10, 0.05), calls("fast", 3600, 3700, 0.01, 9) + calls("rare-slow", 3600, 7200, 1, 1)} {
 		got := map[string]float64{}
 		for _, f := range mustPlan(t, replayInputs(t, history+future, "openfaas-rps")).model.Functions {
@@ -89,12 +91,42 @@ func TestTargetsComeFromTheHistoryAlone(t *testing.T) {
 	}
 }
 
-func TestEveryBaselineKeepsUpWithASlowBusyFunction(t *testing.T) {
-	inputs := replayInputs(t, calls("slow", 0, 7200, 0.2, 8), "openfaas-rps", "keepalive", "histogram", "knative", "hpa")
-	for _, arm := range mustSimulate(t, inputs, Simulated{}).Arms {
-		// It has 40 requests at a time, which fill four replicas.
-		if replicas := arm.ReplicaSeconds / 3600; arm.Failed > 0 || arm.WaitSeconds > 100 || replicas > 8 {
-			t.Errorf("%s has %.1f replicas: %+v", arm.Policy, replicas, arm.Measures)
+func TestEveryBaselineKeepsUpWithASteadyLoad(t *testing.T) {
+	rapid.Check(t, func(r *rapid.T) {
+		exec, slots := float64(rapid.IntRange(2, 200).Draw(r, "exec"))/10, rapid.SampledFrom([]int{1, 10}).Draw(r, "slots")
+		inputs := replayInputs(t, calls("f", 0, 2400, 0.5, exec), "openfaas-rps", "keepalive", "histogram", "knative", "hpa")
+		inputs.Scenario.History, inputs.Overrides.Concurrency = 30*time.Minute, slots
+		needed := 2 * exec / float64(slots)
+		switch rapid.IntRange(0, 2).Draw(r, "cpu") {
+		case 1:
+			inputs.Overrides.CPUShare = 1
+		case 2:
+			inputs.Overrides.CPUShare, inputs.Overrides.Limits.MilliCPU, needed = 1, 2000, max(needed, exec)
+		}
+		for _, arm := range mustSimulate(t, inputs, Simulated{}).Arms {
+			if replicas := arm.ReplicaSeconds / 600; arm.Failed > 0 || arm.WaitSeconds > 600 || replicas > 2*needed+2 {
+				r.Fatalf("%s has %.1f replicas for %.1f: %+v", arm.Policy, replicas, needed, arm.Measures)
+			}
+		}
+	})
+}
+
+func TestAFunctionWithNoHistoryGetsATargetFromItsFirstCall(t *testing.T) {
+	summary := mustSimulate(t, replayInputs(t, "0,old,1\n"+calls("new", 4000, 9000, 0.5, 30), "openfaas-rps"), Simulated{})
+	if arm := summary.Arms[0]; arm.Failed > 0 || !strings.Contains(fmt.Sprint(summary.Notes), "load target from for 1 function.") {
+		t.Errorf("%q: %+v", summary.Notes, arm.Measures)
+	}
+}
+
+func TestTargetsLeaveRoomWhereRequestsCannotQueue(t *testing.T) {
+	var rows strings.Builder
+	for at, random := 0.0, rand.New(rand.NewPCG(1, 2)); at < 7200; at += random.ExpFloat64() / 10 {
+		fmt.Fprintf(&rows, "%.3f,f,0.2\n", at)
+	}
+	oneAtATime := strings.Replace(oneFunction, "image: any", "image: any, environment: {max_inflight: 1}", 1)
+	for _, arm := range mustSimulate(t, withStack(t, replayInputs(t, rows.String(), "openfaas-rps", "hpa"), oneAtATime, true), Simulated{}).Arms {
+		if arm.Failed > arm.Requests/20 {
+			t.Errorf("%s: %+v", arm.Policy, arm.Measures)
 		}
 	}
 }
@@ -120,11 +152,11 @@ func TestATracesDurationsHoldUnlessOverridden(t *testing.T) {
 func TestTheSeedChoosesTenFunctionsForTheBuiltInTen(t *testing.T) {
 	var rows string
 	for i := range 40 {
-		rows += calls(fmt.Sprint("traced-", i), float64(i), 7200, 600, 30)
+		rows += calls(fmt.Sprint("traced-", i), float64(i), 7200, 600, 30) + calls(fmt.Sprint("busy-", i), 0, 7200, 20, 30)
 	}
 	chosen := func(seed uint64) (names string) {
 		inputs := withStack(t, replayInputs(t, rows, "platform"), string(thaw.Stack), false)
-		inputs.Trace.Selection.Seed = seed
+		inputs.Seed, inputs.Trace.Selection.Seed = seed, seed
 		arm := mustSimulate(t, inputs, Simulated{}).Arms[0]
 		if len(arm.Functions) != 10 || arm.Requests != 60 || arm.Latency.Max != 0.1 {
 			t.Fatalf("%d functions, which should keep their own execution time: %+v", len(arm.Functions), arm.Measures)
@@ -160,7 +192,7 @@ func TestAStacksFunctionsReplayTheirNamesakes(t *testing.T) {
 
 func TestABusyWindowIsCutUnlessItWasChosen(t *testing.T) {
 	rows := calls("f", 0, 5400, 600, 1) + calls("f", 5400, 7200, 0.5, 1)
-	for window, want := range map[time.Duration]time.Duration{0: 31 * time.Minute, 50 * time.Minute: 50 * time.Minute} {
+	for window, want := range map[time.Duration]time.Duration{0: 32 * time.Minute, 50 * time.Minute: 50 * time.Minute} {
 		inputs := withStack(t, replayInputs(t, rows, "platform"), oneFunction, true)
 		inputs.Scenario.Replay.Window = window
 		if p := mustPlan(t, inputs); p.traffic.Length != want || (len(p.notes) == 1) != (window == 0) {
@@ -169,13 +201,21 @@ func TestABusyWindowIsCutUnlessItWasChosen(t *testing.T) {
 	}
 }
 
+func TestAChosenWindowMovesToTheCalls(t *testing.T) {
+	inputs := withStack(t, replayInputs(t, "0,f,1\n400000,f,1\n", "platform"), oneFunction, true)
+	inputs.Scenario.Replay.HistoryGiven = false
+	if arm := mustSimulate(t, inputs, Simulated{}).Arms[0]; arm.Requests != 1 {
+		t.Errorf("got %+v", arm.Measures)
+	}
+}
+
 func TestReplaysThatCannotWorkAreRefused(t *testing.T) {
 	long := calls("f", 0, 7200, 600, 1)
 	for want, inputs := range map[string]Inputs{
-		"too little for a history of 1h": replayInputs(t, calls("f", 0, 3000, 600, 1), "platform"),
-		"has its name":                   withStack(t, replayInputs(t, calls("g", 0, 7200, 600, 1), "platform"), oneFunction, true),
-		"could be the function f":        withStack(t, replayInputs(t, long+calls("f.openfaas-fn", 0, 9, 1, 1), "platform"), oneFunction, true),
-		"have no call in":                withStack(t, replayInputs(t, "0,f,1\n50000,f,1\n", "platform"), oneFunction, true),
+		"after a history of 1h; try --history 30m": replayInputs(t, calls("f", 0, 3000, 600, 1), "platform"),
+		"has its name":            withStack(t, replayInputs(t, calls("g", 0, 7200, 600, 1), "platform"), oneFunction, true),
+		"could be the function f": withStack(t, replayInputs(t, long+calls("F", 0, 9, 1, 1), "platform"), oneFunction, true),
+		"have no call in":         withStack(t, replayInputs(t, "0,f,1\n50000,f,1\n", "platform"), oneFunction, true),
 	} {
 		if _, err := NewPlan(inputs); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)

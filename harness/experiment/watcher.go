@@ -18,10 +18,10 @@ const binsEach, binsInAll = 240, 20_000
 
 // watcher keeps one simulated function's timeline, and its records if they are wanted.
 type watcher struct {
-	function    *sim.Function
-	sent        workload.Request
-	from, width time.Duration
-	bins        []results.TimelineBin
+	function             *sim.Function
+	sent                 workload.Request
+	from, width, timeout time.Duration
+	bins                 []results.TimelineBin
 	// bin is the one that the latest request fell in.
 	bin int
 
@@ -38,7 +38,7 @@ func (p *Plan) newWatchers(keepRecords bool) watchers {
 	all := make(watchers, len(p.members))
 	for i := range all {
 		all[i] = &watcher{
-			function: &p.model.Functions[i], sent: p.members[i].request, from: p.traffic.History, width: width,
+			function: &p.model.Functions[i], sent: p.members[i].request, from: p.traffic.History, width: width, timeout: p.model.Timeout,
 			bins: make([]results.TimelineBin, (p.traffic.Length+width-1)/width), keepsRecords: keepRecords,
 		}
 	}
@@ -48,8 +48,8 @@ func (p *Plan) newWatchers(keepRecords bool) watchers {
 func (w *watcher) binStart(bin int) time.Duration { return w.from + time.Duration(bin)*w.width }
 
 func (w *watcher) Request(due time.Duration, run, replica int, request measure.Request) {
-	for w.bin+1 < len(w.bins) && due >= w.binStart(w.bin+1) {
-		w.bin++
+	if due < w.binStart(w.bin) || due >= w.binStart(w.bin+1) {
+		w.bin = min(int((due-w.from)/w.width), len(w.bins)-1)
 	}
 	if w.bins[w.bin].Requests++; request.Cold {
 		w.bins[w.bin].ColdStarts++
@@ -69,7 +69,7 @@ func (w *watcher) keepRequest(due time.Duration, run, replica int, request measu
 	}
 	switch {
 	case !request.Failed:
-	case replica == 0 && request.Queued && w.function.Scaling.MaxInflight > 0:
+	case replica == 0 && request.Wait < w.timeout:
 		record.Code = http.StatusTooManyRequests
 	default:
 		record.Code = http.StatusGatewayTimeout

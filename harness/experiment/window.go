@@ -1,7 +1,10 @@
 package experiment
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/thaw/thaw/internal/durations"
@@ -15,28 +18,96 @@ const (
 	loneCallCost = 50 * time.Millisecond
 )
 
-// shortenWindow fits the scored period to the budget. It looks only at the arrivals, so it favours no policy.
-func (p *Plan) shortenWindow() {
-	p.traffic.Length = min(p.traffic.Length, usualWindow)
-	callsIn := make([]int, p.traffic.Length/time.Second)
+// choosePeriods sets a replay's history and window. It looks only at the arrivals, so it favours no policy.
+func (p *Plan) choosePeriods() error {
+	replay, length, history := p.Scenario.Replay, p.trace.Length, p.Scenario.History
+	usualHistory := (length * 3 / 4).Truncate(time.Minute)
+	if !replay.HistoryGiven {
+		history = usualHistory
+	}
+	if history >= length {
+		return fmt.Errorf("%s spans %s, which leaves nothing after a history of %s; try --history %s", p.trace.Name,
+			durations.Format(length), durations.Format(history), durations.Format(usualHistory))
+	} else if replay.Window > length-history {
+		return fmt.Errorf("%s has only %s after a history of %s, too little for a window of %s; shorten --window or --history", p.trace.Name,
+			durations.Format(length-history), durations.Format(history), durations.Format(replay.Window))
+	}
+	p.traffic.History, p.traffic.Length = history, cmp.Or(replay.Window, length-history)
+	if replay.Window == 0 && !p.Trace.Whole {
+		if !replay.HistoryGiven {
+			p.skipSilence()
+		}
+		p.shortenWindow()
+	}
+	if p.Quick {
+		p.traffic.Length = (p.traffic.Length/10 + time.Second - 1).Truncate(time.Second)
+	}
+	if !slices.ContainsFunc(p.members, p.calledInWindow) {
+		return errors.Join(p.trace.Err(), fmt.Errorf("%s: the functions selected have no call in the %s after a history of %s; "+
+			"change --history, --window or --seed", p.trace.Name, durations.Format(p.traffic.Length), durations.Format(p.traffic.History)))
+	}
+	if p.traffic.History == 0 {
+		p.notes = append(p.notes, "There is no history, so every function began with a warm replica, and no policy had learned anything.")
+	}
+	return nil
+}
+
+// calledInWindow counts every step that the window touches.
+func (p *Plan) calledInWindow(m member) bool {
+	return m.traced.Stats(p.traffic.History, p.traffic.End()+max(p.trace.Step-time.Second, 0)).Requests > 0
+}
+
+// scoredCalls gives visit each function's times from the start of scoring, until it returns false.
+func (p *Plan) scoredCalls(visit func(at time.Duration) bool) {
 	for _, m := range p.members {
 		next := m.traced.Calls(p.Seed, 0, p.traffic.End())
-		for call, more := next(); more; call, more = next() {
-			if call.At >= p.traffic.History {
-				callsIn[(call.At-p.traffic.History)/time.Second]++
-			}
+		call, more := next()
+		for more && (call.At < p.traffic.History || visit(call.At-p.traffic.History)) {
+			call, more = next()
 		}
 	}
-	var realTime time.Duration
-	for second, calls := range callsIn {
-		// The clock cannot skip between calls that come within a second.
-		if calls > 1 || calls == 1 && second > 0 && callsIn[second-1] > 0 {
-			realTime += time.Second
-		} else if calls == 1 {
-			realTime += loneCallCost
+}
+
+// skipSilence lengthens the history if the usual window would hold no call.
+func (p *Plan) skipSilence() {
+	first := p.traffic.Length
+	p.scoredCalls(func(at time.Duration) bool {
+		first = min(first, at)
+		return false
+	})
+	if first >= usualWindow && first < p.traffic.Length {
+		first = first.Truncate(time.Minute)
+		p.traffic.History, p.traffic.Length = p.traffic.History+first, p.traffic.Length-first
+	}
+}
+
+// shortenWindow fits the scored period to the budget.
+func (p *Plan) shortenWindow() {
+	p.traffic.Length = min(p.traffic.Length, usualWindow)
+	type calls struct {
+		first, last time.Duration
+		any         bool
+	}
+	seconds := make([]calls, p.traffic.Length/time.Second)
+	p.scoredCalls(func(at time.Duration) bool {
+		if s := &seconds[at/time.Second]; s.any {
+			s.first, s.last = min(s.first, at), max(s.last, at)
+		} else {
+			*s = calls{at, at, true}
 		}
-		if realTime > realTimeBudget {
-			p.traffic.Length = (time.Duration(second) * time.Second).Truncate(time.Minute)
+		return true
+	})
+	var realTime, latest time.Duration
+	for _, s := range seconds {
+		if !s.any {
+			continue
+		}
+		gap := s.first - latest
+		if gap > shortestSkip {
+			gap = loneCallCost
+		}
+		if realTime, latest = realTime+gap+s.last-s.first, s.last; realTime > realTimeBudget {
+			p.traffic.Length = latest.Truncate(time.Minute)
 			p.notes = append(p.notes, fmt.Sprintf("The window was cut to %s, since busy traffic replays in real time; --window sets another.",
 				durations.Format(p.traffic.Length)))
 			return

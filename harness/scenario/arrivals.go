@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -103,6 +104,19 @@ func (a *arrivals) requests(history time.Duration) float64 {
 		return float64(history+a.duration) / float64(a.meanGap)
 	}
 	return float64(history+a.length()) / float64(a.every) * float64(a.invocations)
+}
+
+// CheckExec makes sure that each sequential run would fit its period with another execution time.
+func (s *Scenario) CheckExec(exec time.Duration) error {
+	for _, g := range s.groups() {
+		slower := *g.arrivals
+		slower.exec = exec
+		if span := slower.span(len(g.functions)); g.pattern == sequential && span+2*g.jitter > g.every {
+			return fmt.Errorf("%s:%d: at --exec %s a run lasts %s, and with its jitter could leave its period of %s",
+				s.File, g.line, durations.Format(exec), durations.Format(span), durations.Format(g.every))
+		}
+	}
+	return nil
 }
 
 // checkTraffic checks what depends on the number of functions. It counts one while the stack is unknown.

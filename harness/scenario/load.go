@@ -24,10 +24,12 @@ const (
 
 // The bounds of the platform's settings.
 const (
-	MaxConcurrency                  = 100_000
-	ShortestExec                    = time.Microsecond
-	LeastCPUShare, MostCPUShare     = 0.0001, 64
-	ShortestTimeout, LongestTimeout = time.Millisecond, time.Hour
+	MaxConcurrency  = 100_000
+	ShortestExec    = time.Microsecond
+	LeastCPUShare   = 0.0001
+	MostCPUShare    = 64
+	ShortestTimeout = time.Millisecond
+	LongestTimeout  = time.Hour
 )
 
 // Builtins names the built-in scenarios, in alphabetical order.

@@ -223,6 +223,25 @@ func TestSelect(t *testing.T) {
 	}
 }
 
+func TestTheReplayManualsExample(t *testing.T) {
+	example := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindSubmatch(must(os.ReadFile("../../docs/replay.md")))[1]
+	if s := must(fromText(string(example))); *s.Replay != (Replay{Window: 2 * time.Hour, HistoryGiven: true}) || len(s.Functions) != 2 {
+		t.Errorf("got %+v", s)
+	}
+}
+
+func TestATraceGivesEveryFunctionItsCalls(t *testing.T) {
+	const poisson = "{pattern: poisson, mean_gap: 1m, duration: 1h}"
+	for _, text := range []string{
+		"functions: [{name: a, arrivals: {pattern: trace}}]\n",
+		"functions: [{name: a, arrivals: " + poisson + "}, b]\narrivals: {pattern: trace}\n",
+	} {
+		if _, err := fromText(text); err == nil || !strings.Contains(err.Error(), ":1: a trace gives every function") {
+			t.Errorf("%q gives %v", text, err)
+		}
+	}
+}
+
 func TestManualsExamples(t *testing.T) {
 	examples := map[string][]string{}
 	manual := string(must(os.ReadFile("../../docs/scenarios.md")))

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"context"
 	"time"
 
 	"github.com/thaw/thaw/harness/workload"
@@ -64,8 +65,12 @@ func (f *feed) endScoring(end time.Duration) {
 }
 
 // advance handles every call and event before until.
-func (f *feed) advance(until time.Duration) {
+func (f *feed) advance(ctx context.Context, until time.Duration) {
+	played := 0
 	for f.await(until); f.due() < until; f.await(until) {
+		if played++; played%callsBetweenLooks == 0 && ctx.Err() != nil {
+			return
+		}
 		due, target := f.due(), f.functions[f.call.Function]
 		// What happens at the very time of a call comes before it.
 		target.advance(due + 1)

@@ -9,6 +9,9 @@ import (
 	"github.com/thaw/thaw/harness/workload"
 )
 
+// mostWaiting bounds a function's queue, so that overload does not make memory grow with the requests.
+const mostWaiting = 100_000
+
 // function is one function's gateway queue, replicas and controller.
 type function struct {
 	now, tickAt time.Duration
@@ -138,7 +141,10 @@ func (f *function) arrive(now time.Duration, planned *workload.Call) {
 	if f.waiting.len() == 0 && f.dispatch(&call) {
 		return
 	}
-	call.Queued = !call.Cold
+	if call.Queued = !call.Cold; f.waiting.len() >= mostWaiting {
+		f.refuse(&call)
+		return
+	}
 	f.waiting.push(call)
 	f.timeoutAt = min(f.timeoutAt, now+f.timeout)
 	if f.desired == 0 {
@@ -154,8 +160,7 @@ func (f *function) dispatch(call *request) bool {
 	}
 	if chosen.inFlight >= f.Slots {
 		call.Queued = !call.Cold
-		f.metrics.latest.Refused++
-		f.turnAway(call)
+		f.refuse(call)
 		return true
 	}
 	if f.ready.load(chosen, 1); chosen.inFlight == 1 {
@@ -173,6 +178,12 @@ func (f *function) dispatch(call *request) bool {
 	f.cpu.change(f.now, float64(started.cores))
 	f.tally.request(call, chosen.Number)
 	return true
+}
+
+// refuse answers 429.
+func (f *function) refuse(call *request) {
+	f.metrics.latest.Refused++
+	f.turnAway(call)
 }
 
 // turnAway fails a request that reached no replica.

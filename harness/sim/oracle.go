@@ -9,35 +9,35 @@ import (
 	"github.com/thaw/thaw/harness/workload"
 )
 
-// callsBetweenLooks bounds the work between the oracle's looks at the context.
-const callsBetweenLooks = 1 << 16
-
-// foresight serves one function with one replica that is never full, and that starts and stops as fast
-// as any can. It settles each idle gap when it ends, which is as good as knowing the end in advance.
+// foresight pays for each of a function's idle gaps the least of keeping a replica, starting one just in
+// time, and a cold start. It settles a gap when it ends, which is as good as knowing the end in advance.
+//
+// Requests never queue, yet the gaps are those that one replica with a queue would have. No policy leaves
+// shorter ones, so none can get under the bound by making requests wait.
 type foresight struct {
 	*Function
 	times   periods
 	tally   *tally
-	prewarm bool
-	// worthKeeping is the longest gap that costs less than giving the replica up.
-	coldStart, stop, worthKeeping time.Duration
+	timeout time.Duration
+	// coldStart is the quickest possible. A gap longer than worthKeeping ends in a pre-warm, or else cold.
+	coldStart, worthKeeping time.Duration
+	prewarms                bool
 
-	replica   Life
-	busyUntil time.Duration
-	// firstEvent says that the replica was started by the first call ever.
-	called, firstEvent bool
+	replica                Life
+	slots                  executions
+	busyUntil, quotaFreeAt time.Duration
+	called                 bool
 }
 
 func newForesight(model *Model, described *Function, settings oracle.Settings, scores *tally) *foresight {
 	f := &foresight{
-		Function: described, times: newPeriods(described, model.Seed, scores.from), tally: scores, prewarm: settings.Prewarm,
-		replica: Life{Number: 1, Asked: initial, Ready: initial},
+		Function: described, times: newPeriods(described, model.Seed, scores.from), tally: scores, timeout: model.Timeout,
+		coldStart: described.ColdStart.Quantile(0), replica: Life{Number: 1, Asked: initial, Ready: initial}, quotaFreeAt: -never,
 	}
-	f.coldStart, f.stop = f.ColdStart.Quantile(0), f.times.scored.profile.Stop.Quantile(0)
-	f.worthKeeping = f.coldStart + f.stop
-	if !f.prewarm {
-		worth := float64(settings.ColdCost) * policy.DefaultMemory / float64(f.MemoryBytes())
-		f.worthKeeping += time.Duration(min(worth, float64(never/2)))
+	coldCost := float64(settings.ColdCost) * policy.DefaultMemory / float64(f.MemoryBytes())
+	f.worthKeeping = time.Duration(min(coldCost, float64(never/2)))
+	if f.prewarms = settings.Prewarm && f.coldStart <= f.worthKeeping; f.prewarms {
+		f.worthKeeping = f.coldStart
 	}
 	if f.Scaling.NeverZero {
 		f.worthKeeping = never
@@ -48,25 +48,38 @@ func newForesight(model *Model, described *Function, settings oracle.Settings, s
 // serve returns when the request is answered.
 func (f *foresight) serve(due time.Duration, planned *workload.Call) time.Duration {
 	call := request{due: due, run: planned.Run, scored: planned.At >= f.tally.from}
-	if due-f.busyUntil > f.worthKeeping {
-		f.retire(f.busyUntil + f.stop)
-		if f.replica.Asked, f.replica.Ready = due-f.coldStart, due; !f.prewarm {
-			f.replica.Asked, f.replica.Ready = due, due+f.coldStart
-			call.ColdEvent, f.firstEvent = true, !f.called
+	// Nothing in the history is paid for.
+	if f.tally.scored(f.busyUntil, due) > f.worthKeeping {
+		f.retire(f.busyUntil)
+		if f.replica.Asked, f.replica.Ready = due, due; f.prewarms {
+			f.replica.Asked -= f.coldStart
+		} else {
+			call.Cold, call.ColdEvent, call.FirstCall, call.Wait = true, true, !f.called, f.coldStart
 		}
 	}
 	f.called = true
-	start, fullQuota := max(due, f.replica.Ready), -never
-	takes := f.times.at(start).throttled(start, f.times.at(planned.At).exec(planned), 1, &fullQuota)
-	end := start + min(takes, f.RunLimit)
-	f.replica.Busy += f.tally.scored(max(start, f.busyUntil), end)
-	f.busyUntil = max(f.busyUntil, end)
-
-	call.Cold = call.ColdEvent || start > due
-	call.FirstCall, call.Failed = call.Cold && f.firstEvent, takes > f.RunLimit
-	call.Wait, call.Latency = start-due, end-due
+	times, fullQuota := f.times.at(planned.At), -never
+	exec := times.exec(planned)
+	takes := times.throttled(due, exec, 1, &fullQuota)
+	call.Latency, call.Failed = call.Wait+min(takes, f.RunLimit), takes > f.RunLimit
 	f.tally.request(&call, f.replica.Number)
-	return end
+	f.occupy(due, exec, times)
+	return due + call.Latency
+}
+
+// occupy keeps the function busy for as long as the request could have, queued on a lone replica.
+func (f *foresight) occupy(due, exec time.Duration, times *times) {
+	for f.slots.nextEnd() <= due {
+		f.slots.pop()
+	}
+	start := due
+	if len(f.slots) >= f.Slots {
+		start = min(f.slots.pop().endsAt, due+f.timeout)
+	}
+	end := start + min(times.throttled(start, exec, len(f.slots)+1, &f.quotaFreeAt), f.RunLimit)
+	f.slots.push(execution{endsAt: end})
+	f.replica.Busy += f.tally.scored(max(due, f.busyUntil), end)
+	f.busyUntil = max(f.busyUntil, end)
 }
 
 func (f *foresight) retire(gone time.Duration) {
@@ -76,10 +89,10 @@ func (f *foresight) retire(gone time.Duration) {
 }
 
 func (f *foresight) endScoring(end time.Duration) {
-	if end = max(end, f.busyUntil); !f.Scaling.NeverZero {
-		end = min(end, f.busyUntil+f.stop)
+	if !f.Scaling.NeverZero {
+		end = 0
 	}
-	f.retire(end)
+	f.retire(max(end, f.busyUntil))
 }
 
 func playOracle(ctx context.Context, model *Model, settings oracle.Settings, traffic workload.Workload, tallies []*tally) error {

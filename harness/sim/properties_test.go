@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"fmt"
 	"math"
 	"runtime"
 	"slices"
@@ -133,22 +134,31 @@ func drawScript(t *rapid.T, times []time.Duration) policy.Policy {
 }
 
 func TestNoPolicyBeatsTheOracle(t *testing.T) {
-	cost := func(m measure.Measures) float64 { return m.IdleGBSeconds + m.WaitSeconds }
+	neverPrewarm := []string{"openfaas-rps:idle=20s,target=5", "keepalive:idle=5s", "knative", "platform"}
 	rapid.Check(t, func(r *rapid.T) {
 		s, times := drawSetup(r), drawTimes(r, 0, 900*sec)
-		s.Workload, s.policy = open(0, 900*sec, times...), named(r, "oracle")
-		bound := simulate(r, t, s)
-		if bound.ColdStarts+bound.Queued > 0 || bound.WaitSeconds > 0 {
-			r.Fatalf("the oracle made a request wait: %+v", bound)
+		history := time.Duration(rapid.SampledFrom([]int{0, 0, 300}).Draw(r, "history")) * sec
+		s.Workload, s.model.Timeout = open(history, 900*sec-history, times...), rapid.SampledFrom([]time.Duration{sec, time.Minute}).Draw(r, "timeout")
+		coldCost := rapid.SampledFrom([]time.Duration{4 * sec, time.Minute, 10 * time.Minute}).Draw(r, "cold-cost")
+		cost := func(p policy.Policy) float64 {
+			s.policy = p
+			m := simulate(r, t, s)
+			return m.IdleGBSeconds + float64(m.ColdStarts)*coldCost.Seconds()/8
 		}
-		rivals := map[string]policy.Policy{"a script": drawScript(r, times)}
-		for _, spec := range append([]string{"oracle:prewarm=false"}, runnable...) {
-			rivals[spec] = named(r, spec)
+		// A cold start in the history can push work into the scored period, and is not paid for there.
+		slack := 1e-6
+		if history > 0 {
+			slack += s.model.ColdStart.Quantile(0.999999).Seconds()
 		}
-		for name, rival := range rivals {
-			s.policy = rival
-			if got := simulate(r, t, s); cost(got) < cost(bound)-1e-6 {
-				r.Fatalf("%s has %+v, and the oracle %+v", name, got, bound)
+
+		bound := cost(named(r, fmt.Sprint("oracle:cold-cost=", coldCost)))
+		keepAliveBound := cost(named(r, fmt.Sprint("oracle:prewarm=false,cold-cost=", coldCost)))
+		if got := min(cost(drawScript(r, times)), keepAliveBound); got < bound-slack {
+			r.Fatalf("a script or the keep-alive oracle costs %v, and the oracle %v", got, bound)
+		}
+		for _, spec := range runnable {
+			if got := cost(named(r, spec)); got < bound-slack || slices.Contains(neverPrewarm, spec) && got < keepAliveBound-slack {
+				r.Fatalf("%s costs %v, the oracle %v and the keep-alive oracle %v", spec, got, bound, keepAliveBound)
 			}
 		}
 	})

@@ -22,8 +22,9 @@ import (
 const never = time.Duration(math.MaxInt64)
 
 const (
-	// longestStep bounds the simulated time between looks at the context.
-	longestStep = time.Hour
+	// longestStep and callsBetweenLooks bound the work between looks at the context.
+	longestStep       = time.Hour
+	callsBetweenLooks = 1 << 16
 	// worthSharing is the simulated time, summed over streams, below which waking other cores costs more than it saves.
 	worthSharing = 20 * time.Minute
 )
@@ -134,7 +135,7 @@ func (s *simulation) runUntil(ctx context.Context, end time.Duration) error {
 	var until time.Duration
 	advance := func(i int) {
 		f := s.feeds[due[i]]
-		f.advance(until)
+		f.advance(ctx, until)
 		s.nextEvents[due[i]] = f.nextEvent()
 	}
 	for ctx.Err() == nil {

@@ -150,8 +150,8 @@ func TestWorkedCases(t *testing.T) {
 		"or, without pre-warming, for a cold start": {
 			setup{model: usual, policy: named(t, "oracle:prewarm=false,cold-cost=8m"), Workload: open(0, 200*sec, 0, 50*sec, 150*sec, 151*sec)},
 			measure.Measures{
-				Requests: 4, ColdStarts: 2, ColdEvents: 1, WaitSeconds: 3, SLOViolations: 2,
-				ReplicaStarts: 1, ReplicaSeconds: 52.2, IdleGBSeconds: 51.9,
+				Requests: 4, ColdStarts: 1, ColdEvents: 1, WaitSeconds: 2, SLOViolations: 1,
+				ReplicaStarts: 1, ReplicaSeconds: 51.2, IdleGBSeconds: 50.8,
 			}, 2.1,
 		},
 		// The second function is called at 102.2 s, when the first has answered twice.
@@ -244,6 +244,14 @@ func TestPoliciesSeeTheCPUThatRequestsUse(t *testing.T) {
 		if math.Abs(total-c.total) > 0.01 || math.Abs(fullest-c.fullest) > 0.01 {
 			t.Errorf("%s: %v millicore-seconds, at most %v at once", name, total, fullest)
 		}
+	}
+}
+
+func TestAFullQueueRefuses(t *testing.T) {
+	got := simulate(t, t, setup{model: usual, policy: named(t, "platform"), Workload: open(0, 2*sec, make([]time.Duration, 150_000)...)})
+	// Two run at once, and two more each 100 ms until the time-out. Those refused do not wait.
+	if served := got.Requests - got.Failed; served != 1202 || got.WaitSeconds > 60*mostWaiting {
+		t.Errorf("got %+v", got)
 	}
 }
 

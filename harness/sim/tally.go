@@ -8,7 +8,7 @@ import (
 
 // Observer is told what was scored of one function. Different functions' may be called at the same time.
 type Observer interface {
-	// Request is called in order of arrival. The replica's number is 0 if the request reached none.
+	// Request is called in order of arrival, unless the queue is full. The replica's number is 0 if the request reached none.
 	Request(due time.Duration, run, replica int, request measure.Request)
 	Replica(Life)
 }

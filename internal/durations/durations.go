@@ -10,16 +10,19 @@ import (
 // Day is 24 hours.
 const Day = 24 * time.Hour
 
-var leadingDays = regexp.MustCompile(`^(\d{1,4}(?:\.\d+)?)d(\d.*)?$`)
+var leadingDays = regexp.MustCompile(`^(\d{1,4}(?:\.\d+)?)([dw])(\d.*)?$`)
 
-// Parse reads Go's durations, with days allowed at the front.
+// Parse reads Go's durations, with days or weeks allowed at the front.
 func Parse(text string) (time.Duration, error) {
 	if parts := leadingDays.FindStringSubmatch(text); parts != nil {
 		hours, err := time.ParseDuration(parts[1] + "h")
 		if err != nil {
 			return 0, err
 		}
-		text = (24 * hours).String() + parts[2]
+		if parts[2] == "w" {
+			hours *= 7
+		}
+		text = (24 * hours).String() + parts[3]
 	}
 	return time.ParseDuration(text)
 }

@@ -13,6 +13,9 @@ type Limits struct {
 	MilliCPU    int64
 }
 
+// MaxCores is the most CPU that a quantity may name.
+const MaxCores = 4096
+
 // smallestMemory is Docker's floor. It also catches "128m", which means millibytes.
 const smallestMemory = 6 << 20
 
@@ -39,7 +42,7 @@ func (r *Resources) Parse() (Limits, error) {
 	}
 	if r.CPU != "" {
 		cores, ok := parseQuantity(r.CPU)
-		if !ok || cores < 0.001 || cores > 4096 {
+		if !ok || cores < 0.001 || cores > MaxCores {
 			return Limits{}, fmt.Errorf("cpu %q must be from 1m to 4096 cores, such as 500m or 2", r.CPU)
 		}
 		limits.MilliCPU = int64(math.Round(cores * 1000))

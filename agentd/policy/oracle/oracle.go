@@ -14,7 +14,7 @@ var Kind = policy.Kind{
 	Bound:   true,
 	Keys: []policy.Key{
 		{Name: "prewarm", Default: "true", Help: "false lets it only keep or release, as a keep-alive does"},
-		{Name: "cold-cost", Default: "10m", Help: "the idle time of a 128 MiB replica that it would pay to avoid a cold start"},
+		{Name: "cold-cost", Default: "10m", Help: "how much idle time of a 128 MiB replica one cold start is worth"},
 	},
 	Sweep: policy.Sweep{Key: "cold-cost", Values: policy.IdleTimes},
 	New: func(options *policy.Options) policy.Policy {
