@@ -36,7 +36,9 @@ func simulateCommand(kinds []policy.Kind) *cobra.Command {
 			inputs := experiment.Inputs{Kinds: kinds, Overrides: overrides}
 			if liveRun != "" {
 				var err error
-				if inputs.Measured, err = calibrate.FromRun(liveRun); err != nil {
+				if inputs.Measured, err = calibrate.FromRun(command.Context(), liveRun); command.Context().Err() != nil {
+					return experiment.ErrInterrupted
+				} else if err != nil {
 					return cli.Exit(cli.BadInput, err)
 				}
 			}

@@ -3,6 +3,7 @@ package calibrate
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -43,16 +44,16 @@ type run struct {
 }
 
 // FromRun reads the times of every arm of a live run, which may be incomplete.
-func FromRun(dir string) (*Times, error) {
+func FromRun(ctx context.Context, dir string) (*Times, error) {
 	r, err := open(dir)
 	if err != nil {
 		return nil, err
 	}
-	starts, stops, err := r.readLives()
+	starts, stops, err := r.readLives(ctx)
 	if err != nil {
 		return nil, err
 	}
-	work, err := r.readWork()
+	work, err := r.readWork(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -87,7 +87,7 @@ func store(t testing.TB, change func(*results.Summary), arms ...arm) string {
 
 func fromRun(t testing.TB, dir string) (times *calibrate.Times, f, g timing.Profile) {
 	t.Helper()
-	times, err := calibrate.FromRun(dir)
+	times, err := calibrate.FromRun(t.Context(), dir)
 	must(t, err)
 	f, _ = times.Of("f")
 	g, _ = times.Of("g")
@@ -226,7 +226,7 @@ func TestRareSlowRequestsKeepTheirWeight(t *testing.T) {
 }
 
 func TestTheReleasedFormatCalibrates(t *testing.T) {
-	times, err := calibrate.FromRun("../results/testdata/format1")
+	times, err := calibrate.FromRun(t.Context(), "../results/testdata/format1")
 	must(t, err)
 	p, _ := times.Of("fibonacci")
 	wantMean(t, "start", p.ColdStart, (5444154+4015863)/2)
@@ -254,7 +254,7 @@ func TestRefusals(t *testing.T) {
 		"replicas.csv: found no known header":    broken("replicas.csv"),
 		"usage.csv: found no known header":       broken("usage.csv"),
 	} {
-		if _, err := calibrate.FromRun(dir); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), dir) {
+		if _, err := calibrate.FromRun(t.Context(), dir); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), dir) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -1,6 +1,7 @@
 package calibrate
 
 import (
+	"context"
 	"time"
 
 	"github.com/thaw/thaw/harness/platform"
@@ -54,15 +55,15 @@ func (t *transitions) of(function string) timing.Distribution {
 
 type replicaKey struct{ function, replica string }
 
-func (r *run) readLives() (starts, stops *transitions, err error) {
+func (r *run) readLives(ctx context.Context) (starts, stops *transitions, err error) {
 	starts, stops = &transitions{}, &transitions{}
 	for _, arm := range r.recorded {
-		cleanUp, err := r.cleanUpOf(arm)
+		cleanUp, err := r.cleanUpOf(ctx, arm)
 		if err != nil {
 			return nil, nil, err
 		}
 		latest := map[replicaKey]results.ReplicaRow{}
-		for row, err := range results.ReadReplicas(r.dir, arm) {
+		for row, err := range results.ReadReplicas(ctx, r.dir, arm) {
 			if err != nil {
 				return nil, nil, err
 			}
@@ -83,14 +84,14 @@ func (r *run) readLives() (starts, stops *transitions, err error) {
 }
 
 // cleanUpOf is the time from which an arm's stops may be its clean-up.
-func (r *run) cleanUpOf(arm results.Arm) (time.Duration, error) {
+func (r *run) cleanUpOf(ctx context.Context, arm results.Arm) (time.Duration, error) {
 	end := time.Duration(r.Scenario.ScoredSeconds * float64(time.Second))
 	if arm.Complete {
 		return end, nil
 	}
 	// Nothing records when the arm was cut short, but its last replicas went then.
 	var lastDrain time.Duration
-	for row, err := range results.ReadReplicas(r.dir, arm) {
+	for row, err := range results.ReadReplicas(ctx, r.dir, arm) {
 		if err != nil {
 			return 0, err
 		}

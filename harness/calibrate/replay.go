@@ -1,6 +1,7 @@
 package calibrate
 
 import (
+	"context"
 	"iter"
 	"slices"
 	"time"
@@ -49,21 +50,21 @@ type replica struct {
 }
 
 // replay puts every arm's requests to the given functions through the simulator's model of a CPU limit, at the given shares.
-func (r *run) replay(shares map[string]float64) (map[string]*tally, error) {
+func (r *run) replay(ctx context.Context, shares map[string]float64) (map[string]*tally, error) {
 	tallies := map[string]*tally{}
 	for name, share := range shares {
 		tallies[name] = &tally{share: share}
 	}
 	for _, arm := range r.recorded {
-		if err := r.replayArm(arm, tallies); err != nil {
+		if err := r.replayArm(ctx, arm, tallies); err != nil {
 			return nil, err
 		}
 	}
 	return tallies, nil
 }
 
-func (r *run) replayArm(arm results.Arm, tallies map[string]*tally) error {
-	start, err := r.startOf(arm)
+func (r *run) replayArm(ctx context.Context, arm results.Arm, tallies map[string]*tally) error {
+	start, err := r.startOf(ctx, arm)
 	if err != nil {
 		return err
 	}
@@ -79,11 +80,11 @@ func (r *run) replayArm(arm results.Arm, tallies map[string]*tally) error {
 	}
 
 	// Both files are in order of time, so only the samples around the present request are held.
-	nextSample, stop := iter.Pull2(results.ReadUsage(r.dir, arm))
+	nextSample, stop := iter.Pull2(results.ReadUsage(ctx, r.dir, arm))
 	defer stop()
 	sample, badSample, more := nextSample()
 	limited := r.enforcedCPULimits()
-	for request, err := range results.ReadRequests(r.dir, arm) {
+	for request, err := range results.ReadRequests(ctx, r.dir, arm) {
 		if err != nil {
 			return err
 		}
@@ -108,12 +109,12 @@ func (r *run) replayArm(arm results.Arm, tallies map[string]*tally) error {
 }
 
 // startOf is when an arm's scoring began. The first request that was sent is dated in one file, and timed from then in another.
-func (r *run) startOf(arm results.Arm) (time.Time, error) {
-	for first, err := range results.ReadInvocations(r.dir, arm) {
+func (r *run) startOf(ctx context.Context, arm results.Arm) (time.Time, error) {
+	for first, err := range results.ReadInvocations(ctx, r.dir, arm) {
 		if err != nil {
 			return time.Time{}, err
 		}
-		for request, err := range results.ReadRequests(r.dir, arm) {
+		for request, err := range results.ReadRequests(ctx, r.dir, arm) {
 			if !request.Unsent {
 				return request.Due.Add(-first.Due), err
 			}

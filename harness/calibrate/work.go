@@ -1,6 +1,9 @@
 package calibrate
 
-import "slices"
+import (
+	"context"
+	"slices"
+)
 
 const (
 	// enoughAlone is how many requests that had their replica to themselves can stand for all.
@@ -24,12 +27,12 @@ type work struct {
 // Time spent throttled depends on the share, and the share on the time not throttled. So the first
 // replay supposes that every function only computes, which is the most that a limit can explain for
 // one thread. A second is needed only for a function that falls between that and never being throttled.
-func (r *run) readWork() (map[string]work, error) {
+func (r *run) readWork(ctx context.Context) (map[string]work, error) {
 	shares := map[string]float64{}
 	for _, name := range r.names {
 		shares[name] = 1
 	}
-	tallies, err := r.replay(shares)
+	tallies, err := r.replay(ctx, shares)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +46,7 @@ func (r *run) readWork() (map[string]work, error) {
 	if len(unsettled) == 0 {
 		return found, nil
 	}
-	if tallies, err = r.replay(unsettled); err != nil {
+	if tallies, err = r.replay(ctx, unsettled); err != nil {
 		return nil, err
 	}
 	for name, t := range tallies {

@@ -79,9 +79,9 @@ func readRecords[T any](dir string, arm Arm, name string, decode func(path strin
 }
 
 // readCSV finds columns by name, so that their order, and any that it does not ask for, do not matter.
-func readCSV[T any](dir string, arm Arm, name string, parse func(row) T) iter.Seq2[T, error] {
+func readCSV[T any](ctx context.Context, dir string, arm Arm, name string, parse func(row) T) iter.Seq2[T, error] {
 	return readRecords(dir, arm, name, func(path string, emit func(T) bool) error {
-		in, err := table.Open(context.Background(), path, func(h table.Header) bool { return h.Has("functionname") })
+		in, err := table.Open(ctx, path, func(h table.Header) bool { return h.Has("functionname") })
 		if err != nil {
 			return err
 		}

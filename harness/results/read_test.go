@@ -1,6 +1,7 @@
 package results_test
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"iter"
@@ -40,10 +41,10 @@ type armFiles struct {
 
 func readArm(dir string, arm results.Arm) (f armFiles, err error) {
 	var errs [4]error
-	f.Requests, errs[0] = collect(results.ReadRequests(dir, arm))
-	f.Invocations, errs[1] = collect(results.ReadInvocations(dir, arm))
-	f.Replicas, errs[2] = collect(results.ReadReplicas(dir, arm))
-	f.Usage, errs[3] = collect(results.ReadUsage(dir, arm))
+	f.Requests, errs[0] = collect(results.ReadRequests(context.Background(), dir, arm))
+	f.Invocations, errs[1] = collect(results.ReadInvocations(context.Background(), dir, arm))
+	f.Replicas, errs[2] = collect(results.ReadReplicas(context.Background(), dir, arm))
+	f.Usage, errs[3] = collect(results.ReadUsage(context.Background(), dir, arm))
 	return f, errors.Join(errs[:]...)
 }
 
@@ -207,7 +208,7 @@ func BenchmarkReadInvocations(b *testing.B) {
 	}
 	b.ReportAllocs()
 	for b.Loop() {
-		for _, err := range results.ReadInvocations(dir, results.Arm{Folder: "."}) {
+		for _, err := range results.ReadInvocations(b.Context(), dir, results.Arm{Folder: "."}) {
 			if err != nil {
 				b.Fatal(err)
 			}

@@ -3,6 +3,7 @@ package results
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"iter"
@@ -20,7 +21,7 @@ import (
 const longestLine = 16 << 20
 
 // ReadRequests streams requests.jsonl of an arm of the run in dir. An error ends the sequence.
-func ReadRequests(dir string, arm Arm) iter.Seq2[Request, error] {
+func ReadRequests(ctx context.Context, dir string, arm Arm) iter.Seq2[Request, error] {
 	return readRecords(dir, arm, requestsFile, func(path string, emit func(Request) bool) error {
 		file, err := os.Open(path)
 		if err != nil {
@@ -42,8 +43,8 @@ func ReadRequests(dir string, arm Arm) iter.Seq2[Request, error] {
 			if l.Function == "" || l.Timestamp.IsZero() || min(l.Latency, l.Lag, l.Wait) < 0 {
 				return fmt.Errorf("%s:%d: want a function, a timestamp, and no latency, lag or wait below 0", path, number)
 			}
-			if !emit(l.request()) {
-				return nil
+			if ctx.Err() != nil || !emit(l.request()) {
+				return context.Cause(ctx)
 			}
 		}
 		if err := lines.Err(); err != nil {
@@ -71,8 +72,8 @@ type InvocationRow struct {
 }
 
 // ReadInvocations streams invocations.csv, as ReadRequests does its file.
-func ReadInvocations(dir string, arm Arm) iter.Seq2[InvocationRow, error] {
-	return readCSV(dir, arm, invocationsFile, func(r row) InvocationRow {
+func ReadInvocations(ctx context.Context, dir string, arm Arm) iter.Seq2[InvocationRow, error] {
+	return readCSV(ctx, dir, arm, invocationsFile, func(r row) InvocationRow {
 		return InvocationRow{
 			Function: r.text("function_name"), Due: r.offset("due_seconds"), Latency: r.length("latency"), Wait: r.length("wait_seconds"),
 		}
@@ -92,8 +93,8 @@ type ReplicaRow struct {
 var states = []platform.State{platform.Starting, platform.Ready, platform.Draining, platform.Gone}
 
 // ReadReplicas streams replicas.csv, as ReadRequests does its file.
-func ReadReplicas(dir string, arm Arm) iter.Seq2[ReplicaRow, error] {
-	return readCSV(dir, arm, replicasFile, func(r row) ReplicaRow {
+func ReadReplicas(ctx context.Context, dir string, arm Arm) iter.Seq2[ReplicaRow, error] {
+	return readCSV(ctx, dir, arm, replicasFile, func(r row) ReplicaRow {
 		state := platform.State(r.cell("state"))
 		if !slices.Contains(states, state) {
 			r.refuse("state", "starting, ready, draining or gone")
@@ -115,8 +116,8 @@ type UsageRow struct {
 }
 
 // ReadUsage streams usage.csv, as ReadRequests does its file.
-func ReadUsage(dir string, arm Arm) iter.Seq2[UsageRow, error] {
-	return readCSV(dir, arm, usageFile, func(r row) UsageRow {
+func ReadUsage(ctx context.Context, dir string, arm Arm) iter.Seq2[UsageRow, error] {
+	return readCSV(ctx, dir, arm, usageFile, func(r row) UsageRow {
 		return UsageRow{
 			From: r.offset("from_seconds"), To: r.offset("to_seconds"), Function: r.text("function_name"), Replica: r.text("replica"),
 			CPU: r.length("cpu_seconds"), MemoryBytes: int64(r.amount("memory_bytes")), Limits: r.limits(),
