@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/thaw/thaw/internal/durations"
+	"github.com/thaw/thaw/internal/plain"
 	"github.com/thaw/thaw/internal/table"
 )
 
@@ -58,15 +59,8 @@ func (b *builder) noteLacking(what string, lacks func(*Function) bool) {
 		}
 	}
 	if lacking > 0 {
-		b.note("The trace gives no %s for %d of %s.", what, lacking, plural(len(b.trace.Functions), "function"))
+		b.note("The trace gives no %s for %d of %s.", what, lacking, plain.Plural(len(b.trace.Functions), "function"))
 	}
-}
-
-func plural(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
 }
 
 // find is nil for a function that is not wanted, or whose name fails the rows.
@@ -200,7 +194,7 @@ func (b *builder) choose() error {
 		b.note("%s and %s differ only in letter case, and are read as two functions.", table.Quote(one), table.Quote(other))
 	}
 	if idle := b.roster.idle(); idle > 0 {
-		b.note("Left out for having no calls: %s.", plural(idle, "function"))
+		b.note("Left out for having no calls: %s.", plain.Plural(idle, "function"))
 	}
 	return nil
 }

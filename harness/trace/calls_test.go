@@ -12,7 +12,7 @@ import (
 )
 
 func fromCounts(t interface{ Fatal(...any) }, step time.Duration, counts map[string][]int, selection Selection) *Trace {
-	trace, err := FromCounts("counts", step, counts, selection)
+	trace, err := traceOfCounts("counts", step, counts, selection)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -131,9 +131,9 @@ func TestStats(t *testing.T) {
 	}
 }
 
-func TestFromCountsRefuses(t *testing.T) {
+func TestBadListsOfCounts(t *testing.T) {
 	for step, counts := range map[time.Duration][]int{0: {1}, time.Second: {-1}, time.Minute: {0}, day: slices.Repeat([]int{1}, 400)} {
-		if _, err := FromCounts("counts", step, map[string][]int{"f": counts}, Selection{}); err == nil {
+		if _, err := traceOfCounts("counts", step, map[string][]int{"f": counts}, Selection{}); err == nil {
 			t.Errorf("took %v in steps of %s", counts, step)
 		}
 	}

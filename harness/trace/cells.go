@@ -72,7 +72,11 @@ var units = func() map[string]time.Duration {
 	return units
 }()
 
-var stopwatch = regexp.MustCompile(`^(\d+):(\d\d):(\d\d)(?:[.,](\d+))?$`)
+// A stopwatch's time may follow days, as pandas writes it: 0 days 00:01:30.250000.
+var (
+	stopwatch = regexp.MustCompile(`\b(\d+):(\d\d):(\d\d)(?:[.,](\d+))?$`)
+	squeeze   = strings.NewReplacer("days", "d", " ", "")
+)
 
 // duration reads a time that a call took, in the unit that the cell names or else the one given. A missing one is false.
 func duration(rows *table.Reader, column int, unit time.Duration) (time.Duration, bool) {
@@ -87,7 +91,7 @@ func duration(rows *table.Reader, column int, unit time.Duration) (time.Duration
 	var value float64
 	if unit == 0 || isCompound(number) {
 		text := stopwatch.ReplaceAllString(string(cell), "${1}h${2}m${3}.${4}s")
-		parsed, err := durations.Parse(strings.ReplaceAll(text, " ", ""))
+		parsed, err := durations.Parse(squeeze.Replace(text))
 		if err != nil {
 			rows.Reject(column, "is not a duration: want a number, with or without a unit such as ms or s")
 		}

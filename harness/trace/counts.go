@@ -8,9 +8,9 @@ import (
 	"github.com/thaw/thaw/internal/durations"
 )
 
-// FromCounts makes a trace of each function's calls in one step after another. It lasts as long as the longest list.
+// traceOfCounts makes a trace of each function's calls in one step after another. It lasts as long as the longest list.
 // The caller names its Layout, and closes it.
-func FromCounts(name string, step time.Duration, counts map[string][]int, selection Selection) (*Trace, error) {
+func traceOfCounts(name string, step time.Duration, counts map[string][]int, selection Selection) (*Trace, error) {
 	b := newBuilder(context.Background(), name, selection, defaultBudget)
 	return b.build(func() error {
 		if err := checkStep(step); err != nil {

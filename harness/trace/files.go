@@ -2,8 +2,11 @@ package trace
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -12,10 +15,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/thaw/thaw/internal/plain"
 	"github.com/thaw/thaw/internal/table"
 )
 
-const noDay = -1
+const (
+	noDay            = -1
+	mostSkippedNamed = 20
+)
 
 // file is one table of a trace.
 type file struct {
@@ -25,6 +32,8 @@ type file struct {
 	kind   *kind
 	// day is the number, or the date in days, that the file is named for.
 	day int
+	// quiet is set if it has only a header.
+	quiet bool
 }
 
 type files []*file
@@ -53,7 +62,7 @@ func (b *builder) each(all files, read func(*file, *table.Reader)) error {
 
 var (
 	tableName   = regexp.MustCompile(`(?i)\.(csv|tsv|psv)(\.gz)?$`)
-	textName    = regexp.MustCompile(`(?i)(\.(txt|log|tab|dat|gz)|^[^.]+)$`)
+	textName    = regexp.MustCompile(`(?i)(\.(txt|log|tab|dat|gz)|\.([ctp]sv|txt|log)[._-]\d[\d_-]*|^[^.]+)$`)
 	ignoredName = regexp.MustCompile(`(?i)^(\.|(__MACOSX|_SUCCESS)$|~\$|(readme|licen[cs]e)\b)`)
 
 	// advice is for files that hold a table in a form that is not read.
@@ -86,9 +95,6 @@ func (b *builder) list(path string) (files, error) {
 		return nil, err
 	}
 	if !info.IsDir() {
-		if err := unreadable(path); err != nil {
-			return nil, err
-		}
 		f, err := b.identify(path, filepath.Base(path))
 		return files{f}, err
 	}
@@ -102,21 +108,38 @@ func (b *builder) list(path string) (files, error) {
 		return nil, cmp.Or(folder.unread, fmt.Errorf("%s holds no trace: want CSV files, plain or gzip", path))
 	}
 	if len(folder.skipped) > 0 {
-		b.note("Left out for having no known header: %s, such as %s.", plural(len(folder.skipped), "file"), table.Quote(folder.skipped[0]))
+		b.note("Left out of the folder: %s.", plain.Plural(len(folder.skipped), "file"))
 	}
-	return folder.found, cmp.Or(checkCopies(folder.found), checkRegions(folder.found))
+	for _, why := range folder.skipped[:min(len(folder.skipped), mostSkippedNamed)] {
+		b.note("%s.", plain.Printable(why))
+	}
+	return folder.found, cmp.Or(checkCopies(folder.found), b.checkTwins(folder.found), checkRegions(folder.found))
 }
 
 func (b *builder) identify(path, inside string) (*file, error) {
 	rows, err := table.Open(b.ctx, path, func(header table.Header) bool { return kindOf(header) != nil })
 	if errors.As(err, new(*table.NoHeaderError)) {
-		return nil, fmt.Errorf("%w; want a header such as timestamp,function,duration, or that of an Azure or Huawei trace", err)
+		err = fmt.Errorf("%w; %s", err, b.wantedHeader(path))
 	}
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or(b.ctx.Err(), unreadable(path), err)
 	}
 	defer rows.Close()
-	return &file{path: path, inside: inside, kind: kindOf(rows.Header), day: dayIn(inside)}, nil
+	// An archive may show a table's header among its own bytes.
+	if err := unreadable(path); err != nil && strings.ContainsRune(strings.Join(slices.Concat(rows.Titles, rows.Header.Names), ""), 0) {
+		return nil, err
+	}
+	return &file{path: path, inside: inside, kind: kindOf(rows.Header), day: dayIn(inside), quiet: !rows.Next()}, nil
+}
+
+func (b *builder) wantedHeader(path string) string {
+	if rows, err := table.Open(b.ctx, path, hasTime); err == nil {
+		rows.Close()
+		if rows.Header.Column(functionKeys...) < 0 {
+			return "it has a time, but no column is named function: add one, and if each function has a column, make those rows of timestamp,function,count"
+		}
+	}
+	return "want a header such as timestamp,function,duration, or that of an Azure or Huawei trace"
 }
 
 type lister struct {
@@ -124,6 +147,7 @@ type lister struct {
 	root    string
 	visited int
 	found   files
+	// skipped has a sentence for each file that is not read.
 	skipped []string
 	// unread is why the first file that might have been the trace is not.
 	unread error
@@ -167,7 +191,8 @@ func isEmptyPart(info os.FileInfo) bool {
 func (l *lister) consider(inside string) error {
 	path, name := filepath.Join(l.root, inside), filepath.Base(inside)
 	if err := unreadable(path); err != nil || !tableName.MatchString(name) && !textName.MatchString(name) {
-		l.unread = cmp.Or(l.unread, err)
+		why := cmp.Or(unreadable(inside), fmt.Errorf("%s is not named as a table: if it is part of the trace, end its name in .csv", inside))
+		l.skipped, l.unread = append(l.skipped, why.Error()), cmp.Or(l.unread, err)
 		return nil
 	}
 	f, err := l.builder.identify(path, inside)
@@ -175,7 +200,7 @@ func (l *lister) consider(inside string) error {
 	case err == nil:
 		l.found = append(l.found, f)
 	case errors.As(err, new(*table.NoHeaderError)) && !tableName.MatchString(name):
-		l.skipped, l.unread = append(l.skipped, inside), cmp.Or(l.unread, err)
+		l.skipped, l.unread = append(l.skipped, inside+" has no known header"), cmp.Or(l.unread, err)
 	default:
 		return err
 	}
@@ -193,6 +218,48 @@ func checkCopies(all files) error {
 		}
 	}
 	return nil
+}
+
+// checkTwins refuses identical files whose rows carry their own times. Days of published counts may rightly be alike.
+func (b *builder) checkTwins(all files) error {
+	bySize, byContent := map[int64]files{}, map[string]*file{}
+	for _, f := range all {
+		if f.quiet || !slices.Contains([]*kind{plainCalls, plainCounts, azureRequests, huaweiRequests}, f.kind) {
+			continue
+		}
+		info, err := os.Stat(f.path)
+		if err != nil {
+			return err
+		}
+		bySize[info.Size()] = append(bySize[info.Size()], f)
+	}
+	for _, size := range slices.Sorted(maps.Keys(bySize)) {
+		if len(bySize[size]) == 1 {
+			continue
+		}
+		for _, f := range bySize[size] {
+			sum, err := digest(f.path)
+			if err = cmp.Or(err, b.ctx.Err()); err != nil {
+				return err
+			}
+			if twin := byContent[sum]; twin != nil {
+				return fmt.Errorf("%s and %s are identical, which would count their calls twice: keep one", twin.path, f.path)
+			}
+			byContent[sum] = f
+		}
+	}
+	return nil
+}
+
+func digest(path string) (string, error) {
+	content, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer content.Close()
+	hash := sha256.New()
+	_, err = io.Copy(hash, content)
+	return string(hash.Sum(nil)), err
 }
 
 var (

@@ -24,7 +24,8 @@ func TestFoldersThatAreNotOneTrace(t *testing.T) {
 		"Azure 2019 durations, and no calls":  {"durations.csv": durationsHeader},
 		"both plain and as .gz":               {"a.csv": azure2021Table, "a.csv.gz": azure2021Table},
 		"cover the same time":                 {"a/x.d01.csv": one, "b/x.d01.csv": one},
-		"b.csv cover the same time":           {"a.csv": countsTable, "b.csv": countsTable},
+		"b.csv cover the same time":           {"a.csv": countsTable, "b.csv": countsTable + "\n"},
+		"are identical":                       {"log.csv": calledAt("01T09:00"), "log (1).csv": calledAt("01T09:00")},
 		"its name gives no day":               {"a.csv": one, "b.csv": one},
 		"x.d02.csv:1: there are no rows":      {"x.d01.csv": one, "x.d02.csv": azureDay()},
 		"x.d02.csv is empty":                  {"x.d01.csv": one, "x.d02.csv": ""},
@@ -51,7 +52,7 @@ func TestAQuietDayIsNotAMissingOne(t *testing.T) {
 		"2026/12/04/log.csv": calledAt("04T20:00"), "notes.txt": "hello",
 	}.save(t), Selection{})
 	wantOutline(t, trace, "83h0m1s | f 0s 47h0m0s 83h0m0s")
-	wantNote(t, trace, `no known header: 1 file, such as "notes.txt"`)
+	wantNote(t, trace, "notes.txt has no known header")
 }
 
 func TestSelectedDaysStopAtAGap(t *testing.T) {
@@ -71,4 +72,24 @@ func TestOpenHonoursItsContext(t *testing.T) {
 	if _, err := Open(ctx, azureFolder(t), Selection{}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestRotatedFilesAreReadAndOthersNoted(t *testing.T) {
+	trace := openPath(t, tree{
+		"calls.csv": calledAt("01T09:02"), "calls.csv.1": calledAt("01T09:01"), "calls.csv.2.gz": calledAt("01T09:00"),
+		"quiet.csv": calledAt(), "idle.csv": calledAt(), "calls.csv.bak": calledAt("01T09:02"), "old.csv.zst": "x", "old.xlsx": "x", "README": "x",
+	}.save(t), Selection{})
+	wantOutline(t, trace, "2m1s | f 0s 1m0s 2m0s")
+	for _, part := range []string{"3 files", "calls.csv.bak is not named as a table", "old.csv.zst is compressed", "old.xlsx is a workbook"} {
+		wantNote(t, trace, part)
+	}
+}
+
+func TestANamedFileGoesByItsContent(t *testing.T) {
+	const series = "day,time,7\n0,0,1\n"
+	folder := tree{"a.json": calledAt("01T09:00"), "lowcost.csv": series, "std.csv": series, "a.tar": "a.csv\x00\x00id,time,function\n1,1,f\n"}.save(t)
+	wantOutline(t, openPath(t, filepath.Join(folder, "a.json"), Selection{}), "1s | f 0s")
+	wantOutline(t, openPath(t, filepath.Join(folder, "lowcost.csv"), Selection{}), "1m0s | 7 0s*1")
+	wantOutline(t, openPath(t, filepath.Join(folder, "std.csv"), Selection{}), "1m0s | 7 0s*1")
+	wantRefusal(t, filepath.Join(folder, "a.tar"), Selection{}, "tar -xf")
 }

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/thaw/thaw/internal/durations"
+	"github.com/thaw/thaw/internal/plain"
 	"github.com/thaw/thaw/internal/table"
 )
 
@@ -60,7 +60,7 @@ func headingIn(titles []string) (*heading, error) {
 	h := &heading{period: period{from, until}, step: step}
 	for _, title := range titles[first+1:] {
 		if note := headingNote.FindStringSubmatch(title); note != nil {
-			h.notes = append(h.notes, printable(note[1]))
+			h.notes = append(h.notes, plain.Printable(note[1]))
 		}
 	}
 	return h, nil
@@ -72,15 +72,6 @@ func headingTime(text string) (time.Duration, error) {
 		return 0, fmt.Errorf("%s is not a whole second from 1970 to 2200, such as 2026-12-01T00:00:00Z", table.Quote(text))
 	}
 	return time.Duration(parsed.UnixNano()), nil
-}
-
-func printable(text string) string {
-	return strings.Map(func(letter rune) rune {
-		if unicode.IsControl(letter) {
-			return ' '
-		}
-		return letter
-	}, text)
 }
 
 // check fails a row whose time is not the beginning of one of the steps.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/thaw/thaw/harness/timing"
+	"github.com/thaw/thaw/internal/plain"
 	"github.com/thaw/thaw/internal/table"
 )
 
@@ -118,7 +119,7 @@ func readHuaweiRequests(b *builder, all files) error {
 		return err
 	}
 	if untimed > 0 {
-		b.note("Left out for having no time: %s.", plural(untimed, "row"))
+		b.note("Left out for having no time: %s.", plain.Plural(untimed, "row"))
 	}
 	return b.describeHuawei2025(all)
 }

@@ -18,8 +18,11 @@ var (
 	huaweiFunctionName = regexp.MustCompile(`^\d+(\.0)?$|^\S+` + huaweiJoint + `\S+` + huaweiJoint)
 	// A time series says what it measures only in the name of its folder.
 	requestsMetric = regexp.MustCompile(`^requests(_minute|_second)?$`)
-	otherMetric    = regexp.MustCompile(`^((function|platform)_delay|(cpu|memory)_(usage|limit)|instances|num_pods|num_cold_starts|(requests_)?(quantile|avg|std)|requestbodysize|[a-z]+cost)(_.*)?$`)
-	dayEnding      = regexp.MustCompile(`[_.-]?(day_?\d+)?(\.\w+)*$`)
+	otherMetric    = regexp.MustCompile(`^((function|platform)_delay|(cpu|memory)_(usage|limit)|instances|num_pods|num_cold_starts|requests_(quantile|avg|std)|requestbodysize|` +
+		`(total|frontend|bus|worker|runtime|readbody|writersp|podallocation|deploycode|deploydependency|scheduling)cost)(_.*)?$`)
+	// statistic is a metric only as a folder's name.
+	statistic = regexp.MustCompile(`^(quantile|avg|std)(_.*)?$`)
+	dayEnding = regexp.MustCompile(`[_.-]?(day_?\d+)?(\.\w+)*$`)
 )
 
 // delayMetrics are the mean execution times, with their units and steps.
@@ -45,8 +48,8 @@ func isHuaweiSeries(header table.Header) bool {
 func (f *file) metric() string {
 	path, _ := filepath.Abs(f.path)
 	name := dayEnding.ReplaceAllString(strings.ToLower(filepath.Base(path)), "")
-	for range strings.Count(f.inside, "/") + 2 {
-		if requestsMetric.MatchString(name) || otherMetric.MatchString(name) {
+	for depth := range strings.Count(f.inside, "/") + 2 {
+		if requestsMetric.MatchString(name) || otherMetric.MatchString(name) || depth > 0 && statistic.MatchString(name) {
 			return name
 		}
 		path = filepath.Dir(path)

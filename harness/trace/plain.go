@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/thaw/thaw/internal/durations"
+	"github.com/thaw/thaw/internal/plain"
 	"github.com/thaw/thaw/internal/table"
 )
 
@@ -28,11 +29,14 @@ type plainReader struct {
 	unitless, fine bool
 	calls, untimed int
 	ignored        []string
+	jitter         jitter
+	// Of the durations with no unit anywhere, some are whole numbers, and some long.
+	unnamed struct{ all, whole, long int }
 }
 
 func newPlainReader(b *builder, all files) *plainReader {
 	p := &plainReader{builder: b, files: all}
-	p.times.search = p.searchOrder
+	p.times.order, p.times.search = dateOrders[b.selection.DateOrder], p.searchOrder
 	b.trace.Layout = plainLayout
 	if all[0].kind == plainCounts {
 		b.trace.Layout = countsLayout
@@ -49,14 +53,14 @@ func readPlain(b *builder, all files) error {
 	if err := b.each(all, p.read); err != nil {
 		return err
 	}
-	if err := cmp.Or(p.checkSerialDates(), p.settleStep()); err != nil {
+	if err := cmp.Or(p.checkSerialDates(), p.checkClock(), p.settleUnit(), p.settleStep()); err != nil {
 		return err
 	}
 	switch {
 	case len(p.ignored) > 0:
 		b.note("No column is named as a duration. Not read: %s.", table.Quote(strings.Join(p.ignored, ", ")))
 	case p.untimed > 0 && p.untimed < p.calls:
-		b.note("There is no duration in %d of %s.", p.untimed, plural(p.calls, "row"))
+		b.note("There is no duration in %d of %s.", p.untimed, plain.Plural(p.calls, "row"))
 	}
 	if !p.fine && !b.store.counted && p.calls > 1 {
 		b.note("Every time is on a whole minute, so a minute's calls arrive together. With a count column they would be spread over it.")
@@ -71,7 +75,7 @@ func (p *plainReader) read(f *file, rows *table.Reader) {
 	for rows.Next() {
 		e := entry{at: p.times.read(rows, columns), count: 1}
 		p.dated = p.dated || p.times.dated
-		ran, timed := duration(rows, columns.duration, columns.durationUnit)
+		ran, timed := p.duration(rows, columns, e.at)
 		if e.exec = execOf(ran, timed); columns.ends {
 			e.at -= ran
 		}
@@ -86,7 +90,9 @@ func (p *plainReader) read(f *file, rows *table.Reader) {
 		}
 		name := rows.Cell(columns.function)
 		if heading == nil {
-			seen = p.see(seen, f, rows, e.at)
+			if seen = p.see(seen, f, rows, e.at); p.store.counted {
+				p.jitter.see(e.at-p.anchor, seen, rows.Line())
+			}
 		} else {
 			heading.check(rows, columns.time, e.at)
 			name = bytes.TrimPrefix(name, []byte("'"))
@@ -101,16 +107,71 @@ func (p *plainReader) read(f *file, rows *table.Reader) {
 	}
 }
 
+// duration is false if the row does not tell how long its call ran.
+func (p *plainReader) duration(rows *table.Reader, columns plainColumns, start time.Duration) (time.Duration, bool) {
+	if !table.Missing(rows.Cell(columns.end)) {
+		columns.time, columns.timeUnit = columns.end, cmp.Or(columns.endUnit, columns.timeUnit)
+		ran := p.times.read(rows, columns) - start
+		if ran < 0 || ran > longestExec {
+			rows.Reject(columns.end, "is not from 0 to %s after the call's start", durations.Format(longestExec))
+		}
+		return ran, true
+	}
+	ran, timed := duration(rows, columns.duration, cmp.Or(columns.durationUnit, time.Second))
+	if timed && columns.durationUnit == 0 && isNumeric(rows.Cell(columns.duration)) {
+		if p.unnamed.all++; ran%time.Second == 0 {
+			p.unnamed.whole++
+		}
+		if ran >= doubtfulExec {
+			p.unnamed.long++
+		}
+	}
+	return ran, timed
+}
+
+// doubtfulExec is long for a function in seconds, and usual in milliseconds.
+const doubtfulExec = 30 * time.Second
+
+func (p *plainReader) settleUnit() error {
+	switch n := p.unnamed; {
+	case n.all == 0:
+	case n.whole == n.all && 2*n.long >= n.all:
+		return fmt.Errorf("%s: the durations have no unit, and as whole numbers with a median of %.0f or more they could be milliseconds: "+
+			"name the column duration_ms or duration_s", p.files[0].path, doubtfulExec.Seconds())
+	default:
+		p.note("Durations with no unit are taken as seconds. If they are not, name the unit, as in duration_ms.")
+	}
+	return nil
+}
+
+// checkClock refuses single calls that would all arrive at midnight.
+func (p *plainReader) checkClock() error {
+	if p.store.counted || p.times.clocked || !p.times.clockless {
+		return nil
+	}
+	return fmt.Errorf("%s: the dates have no time of day: add it to them or in a column named time, or give each day's calls in a column named count", p.files[0].path)
+}
+
 func (p *plainReader) columnsOf(rows *table.Reader) plainColumns {
 	columns := plainColumnsOf(rows.Header)
 	p.unitless = p.unitless || columns.timeUnit == 0
-	var ignored []string
+	var ignored, rivals []string
+	names := rows.Header.Names
 	for column, key := range rows.Header.Keys {
 		if slices.Contains(columns.used(), column) {
 			rows.Column(key)
-		} else if key != "" && columns.duration < 0 {
-			ignored = append(ignored, rows.Header.Names[column])
+			continue
 		}
+		if key != "" && columns.duration < 0 && columns.end < 0 {
+			ignored = append(ignored, names[column])
+		}
+		if isRival(rows.Header, column) {
+			rivals = append(rivals, names[column])
+		}
+	}
+	if len(rivals) > 0 {
+		p.note("The function is read from column %s and the time from %s, not from %s. To use another, name it function or start_time.",
+			table.Quote(names[columns.function]), table.Quote(names[columns.time]), table.Quote(strings.Join(rivals, ", ")))
 	}
 	if p.ignored == nil {
 		p.ignored = ignored
@@ -159,6 +220,8 @@ func (p *plainReader) settleStep() error {
 	default:
 		p.trace.Step = p.spacing
 		p.note("The step of %s is taken from the timestamps, since no first line gives it.", durations.Format(p.spacing))
+		earliest, latest := p.coverage.bounds()
+		return p.jitter.check(latest.last-earliest.first, p.spacing)
 	}
 	return nil
 }

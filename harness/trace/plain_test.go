@@ -33,6 +33,8 @@ func TestFormsOfAPlainTable(t *testing.T) {
 		"@timestamp\tservice\tduration_ms\n1710460801500\tf.openfaas-fn\t250000µs\n1710460861000\tg\t1m30s\n1710460802000\tf.openfaas-fn\tnull\n",
 		"offset_ms|name|elapsed\n1500|f.openfaas-fn|00:00:00.25\n61000|g|0:01:30\n2000|f.openfaas-fn|\n",
 		"date,time,function,duration\n15/03/2024,00:00:01.5,f.openfaas-fn,0.25 s\n15/03/2024,0:01:01,g,90s\n15/03/2024,00:00:02,f.openfaas-fn,\n",
+		"start_time,end_time,function\n1.5,1.75,f\n61,151,g\n2,,f\n",
+		"time,function,duration\n1.5,f,0 days 00:00:00.250000\n# hi, there\n61,g,0 days 00:01:30\n2,f,",
 		"end_time,function,duration\n1.75,f.openfaas-fn,0.25\n151,g,90\n2,f.openfaas-fn,\n",
 	} {
 		trace := openPath(t, saveTable(t, text), Selection{})
@@ -145,4 +147,58 @@ func TestNamesAreSpelledAsInAnImport(t *testing.T) {
 		}
 	}
 	wantRefusal(t, path, Selection{Functions: []string{"*-fn"}, MayBeAbsent: true}, "none of the trace's 3 functions")
+}
+
+func TestTablesThatCouldBeMisreadAreRefused(t *testing.T) {
+	for text, want := range map[string]string{
+		"time,function,count\n0,f,9\n60,f,9\n121,f,9\n180,f,9\n": "t.csv:4: most timestamps are a multiple of 1m",
+		"time,function,count\n1,f,9\n15,f,9\n30,f,9\n45,f,9\n":   "t.csv:3: most timestamps are a multiple of 15s",
+		"time,function,duration\n1,f,80\n2,f,400\n3,f,7\n":       "name the column duration_ms or duration_s",
+		"date,function,time\n2026-12-01T09:30:00Z,f,0.25\n":      `t.csv:2: "0.25" in column "time" is no time of day`,
+		"date,function,time_ms\n2026-12-01T09:30:00Z,f,250\n":    "name it duration_ms",
+		"date,function\n2026-12-01,f\n2026-12-02,f\n":            "no time of day",
+		"date,function\n20261201,f\n":                            "no time of day",
+		"date,function\n12/1/2026 9:30,f\n":                      "--date-order",
+		"start,end,function\n5,4,f\n":                            "after the call's start",
+		"time,function,duration\n1,resize,1\n3,res":              "t.csv:3: the row ends after 2",
+		"timestamp,duration\n1,1\n":                              "no column is named function",
+		"Time,a,b\n1,1,1\n":                                      "no column is named function",
+	} {
+		wantRefusal(t, saveTable(t, text), Selection{}, want)
+	}
+}
+
+func TestDatesInParts(t *testing.T) {
+	for text, want := range map[string]string{
+		"date,function,count\n20261201,f,1\n":                   "00:00",
+		"timestamp,function\n202612010930,f\n":                  "09:30",
+		"date,time,function\n20261201,09:30,f\n":                "09:30",
+		"date,time_of_day,function\n2026-12-01,09:30:00,f\n":    "09:30",
+		"date,hour,function,count\n2026-12-01,9,f,1\n":          "09:00",
+		"date,hour,minute,function,count\n2026-12-01,9,5,f,1\n": "09:05",
+		"date,hour,function\n2026-12-01 09:30,9,f\n":            "09:30",
+	} {
+		if got := openPath(t, saveTable(t, text), Selection{}).Start.Format("2006-01-02 15:04"); got != "2026-12-01 "+want {
+			t.Errorf("%q starts at %s", text, got)
+		}
+	}
+	wantOutline(t, openPath(t, saveTable(t, "time,function\n20261160,f\n20261201,f\n"), Selection{}), "42s | f 0s 41s")
+}
+
+func TestTheOrderOfDatesCanBeGiven(t *testing.T) {
+	path := saveTable(t, "date,function\n12/1/2026 9:30,f\n")
+	for order, want := range map[string]time.Month{"dmy": time.January, "mdy": time.December} {
+		if got := openPath(t, path, Selection{DateOrder: order}).Start.Month(); got != want {
+			t.Errorf("%s gives %s", order, got)
+		}
+	}
+	wantRefusal(t, path, Selection{DateOrder: "ymd"}, "want dmy or mdy")
+	wantRefusal(t, saveTable(t, "date,function\n13/1/2026 9:30,f\n"), Selection{DateOrder: "mdy"}, "other order than --date-order")
+}
+
+func TestChoicesAreNoted(t *testing.T) {
+	trace := openPath(t, saveTable(t, "timestamp,service,endpoint,duration\n1,a,/x,2\n"), Selection{})
+	wantNote(t, trace, `column "service" and the time from "timestamp", not from "endpoint"`)
+	wantNote(t, trace, "taken as seconds")
+	wantNote(t, openPath(t, saveTable(t, "time,function,count\n0,f,1\n1,f,1\n7,f,1\n95,f,1\n"), Selection{}), "step of 1s")
 }

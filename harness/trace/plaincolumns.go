@@ -2,6 +2,7 @@ package trace
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -30,14 +31,18 @@ type plainColumns struct {
 	time, function, namespace, duration, count int
 	// date is a column that holds the time's date apart from it.
 	date int
+	// If the time is a date alone, clock holds its time of day or hour, and minute the rest.
+	clock, minute int
+	// end gives the duration, if no column does.
+	end int
 	// ends is set if the time is when the call ended.
 	ends bool
-	// timeUnit is zero unless the header names one.
-	timeUnit, durationUnit time.Duration
+	// A unit is zero unless the header names one.
+	timeUnit, durationUnit, endUnit time.Duration
 }
 
 func plainColumnsOf(header table.Header) plainColumns {
-	c := plainColumns{function: header.Column(functionKeys...), count: header.Column(countKeys...), date: -1}
+	c := plainColumns{function: header.Column(functionKeys...), count: header.Column(countKeys...), date: -1, clock: -1, minute: -1, end: -1}
 	if c.function < 0 {
 		return c
 	}
@@ -48,15 +53,16 @@ func plainColumnsOf(header table.Header) plainColumns {
 			c.duration, c.durationUnit = column, unit
 		}
 	}
-	if c.durationUnit == 0 {
-		c.durationUnit = time.Second
-	}
 	if c.time, c.timeUnit = columnWithUnit(header, startKeys); c.time < 0 && c.duration >= 0 && c.count < 0 {
 		c.time, c.timeUnit = columnWithUnit(header, endKeys)
 		c.ends = true
+	} else if c.duration < 0 && c.count < 0 {
+		c.end, c.endUnit = columnWithUnit(header, endKeys)
 	}
 	if date := header.Column("date", "startdate", "day"); date != c.time {
 		c.date = date
+	} else if c.clock = header.Column("timeofday", "clock", "clocktime", "hour", "hourofday", "hr"); c.clock >= 0 {
+		c.minute = header.Column("minute")
 	}
 	return c
 }
@@ -93,7 +99,20 @@ func isPlainCounts(header table.Header) bool {
 	return isPlain(header) && header.Column(countKeys...) >= 0
 }
 
-func (c plainColumns) used() []int { return []int{c.time, c.function, c.namespace, c.duration, c.count, c.date} }
+func (c plainColumns) used() []int {
+	return []int{c.time, c.function, c.namespace, c.duration, c.count, c.date, c.clock, c.minute, c.end}
+}
+
+// isRival is true of a column that could have been the function or the time.
+func isRival(header table.Header, column int) bool {
+	alone := table.Header{Names: header.Names[column : column+1], Keys: header.Keys[column : column+1]}
+	return hasTime(alone) || alone.Column(functionKeys...) >= 0
+}
+
+func hasTime(header table.Header) bool {
+	column, _ := columnWithUnit(header, startKeys)
+	return column >= 0
+}
 
 // qualify spells a name as an import does: with its namespace, unless that is the default.
 func (c plainColumns) qualify(rows *table.Reader, name []byte) []byte {
@@ -111,6 +130,12 @@ func (c plainColumns) timeText(rows *table.Reader) []byte {
 	text := rows.Cell(c.time)
 	if c.date >= 0 && slices.Contains(text[:min(len(text), len("09:"))], ':') {
 		return slices.Concat(rows.Cell(c.date), []byte(" "), text)
+	}
+	if c.clock >= 0 && !slices.Contains(text, ':') && (len(text) == len("20261201") || !isNumeric(text)) {
+		if clock := rows.Cell(c.clock); !slices.Contains(clock, ':') {
+			return fmt.Appendf(nil, "%s %s:%02s", text, clock, rows.Cell(c.minute))
+		}
+		return slices.Concat(text, []byte(" "), rows.Cell(c.clock))
 	}
 	return text
 }

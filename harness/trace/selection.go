@@ -19,6 +19,8 @@ import (
 func (s Selection) check() error {
 	const lastDay = int(longestSourceSpan / durations.Day)
 	switch {
+	case s.DateOrder != "" && dateOrders[s.DateOrder] == unambiguous:
+		return fmt.Errorf("--date-order is %q: want dmy or mdy", s.DateOrder)
 	case s.Sample < 0:
 		return fmt.Errorf("--sample %d: want 1 or more functions", s.Sample)
 	case min(s.FirstDay, s.LastDay) < 0 || max(s.FirstDay, s.LastDay) > lastDay || s.LastDay > 0 && s.LastDay < s.FirstDay:

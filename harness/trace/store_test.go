@@ -20,6 +20,8 @@ func TestRowsInAnyOrderComeBackSortedWhateverIsSpilled(t *testing.T) {
 		text, want := "timestamp,function,duration_ms,count\n0,f0,,1\n1,f0,,1\n", map[string][]entry{"f0": {{0, 1, 0}, {time.Second, 1, 0}}}
 		if !counted {
 			text = strings.Replace(text, "count", "extra", 1)
+		} else {
+			text = "# thaw trace 1, step 1s, from 1970-01-01T00:00:00Z, to 1970-01-01T00:04:00Z\n" + text
 		}
 		for range rapid.IntRange(0, 400).Draw(t, "rows") {
 			name, second := fmt.Sprint("f", rapid.IntRange(0, 3).Draw(t, "function")), rapid.IntRange(0, 200).Draw(t, "second")

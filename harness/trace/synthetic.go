@@ -36,7 +36,7 @@ var syntheticMix = []struct {
 // Synthetic is a made-up trace, always the same, for trying things without a real one. The caller closes it.
 func Synthetic(selection Selection) (*Trace, error) {
 	counts, triggers := syntheticCounts(), map[string]string{}
-	t, err := FromCounts("synthetic", time.Minute, counts, selection)
+	t, err := traceOfCounts("synthetic", time.Minute, counts, selection)
 	if err != nil {
 		return nil, err
 	}

@@ -21,6 +21,8 @@ const (
 	monthFirst
 )
 
+var dateOrders = map[string]order{"dmy": dayFirst, "mdy": monthFirst}
+
 func (o order) other() order { return dayFirst + monthFirst - o }
 
 type spelling struct {
@@ -33,14 +35,14 @@ var spellings = sync.OnceValue(func() []spelling {
 	dates := map[order][]string{
 		unambiguous: {
 			"2006-1-2", "2006/1/2", "2006.1.2", "2.1.2006", "2.1.06", "2. 1. 2006", "2 Jan 2006", "2 January 2006", "2-Jan-2006", "2-Jan-06",
-			"2/Jan/2006", "Jan 2 2006", "January 2 2006", "2006-Jan-2",
+			"2/Jan/2006", "Jan 2 2006", "January 2 2006", "2006-Jan-2", "20060102",
 		},
 		dayFirst:   {"2/1/2006", "2/1/06", "2-1-2006"},
 		monthFirst: {"1/2/2006", "1/2/06", "1-2-2006"},
 	}
 	var all []spelling
 	for _, zone := range []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " Z07", " UTC", " GMT", " -0700 MST", " GMT-0700", " UTC-07:00"} {
-		for _, layout := range []string{"20060102T150405", "Jan 2 15:04:05 2006"} {
+		for _, layout := range []string{"20060102T150405", "20060102T1504", "Jan 2 15:04:05 2006"} {
 			all = append(all, spelling{layout: layout + zone})
 		}
 		all = append(all, spelling{layout: "Jan 2 15:04:05" + zone + " 2006"})
@@ -106,6 +108,8 @@ type timestamps struct {
 	search func() order
 	// dated is set by a date, or a number that counts from 1970.
 	dated bool
+	// numbered is set by a number, clocked by a date with a time of day, and clockless by one without.
+	numbered, clocked, clockless bool
 }
 
 const notATime = "is not a time: want a date and time such as 2026-12-01T09:30:00Z, with any zone as an offset, or a number of seconds"
@@ -115,9 +119,10 @@ const earliestEpoch = 1e8
 
 func (t *timestamps) read(rows *table.Reader, columns plainColumns) time.Duration {
 	text := columns.timeText(rows)
-	if isCompactDate(text) {
-		text = slices.Concat(text[:8], []byte("T"), text[8:])
+	if t.isCompactDate(text, columns) {
+		text = bytes.TrimSuffix(slices.Concat(text[:8], []byte("T"), text[8:]), []byte("T"))
 	} else if isNumeric(text) {
+		t.numbered = true
 		return t.readNumber(rows, columns)
 	}
 	parsed, order, ok := t.calendar.parse(string(text))
@@ -132,8 +137,10 @@ func (t *timestamps) read(rows *table.Reader, columns plainColumns) time.Duratio
 		columns.rejectTime(rows, "is not from 1970 to 2200")
 		return 0
 	}
-	t.dated = true
-	return time.Duration(parsed.UnixNano())
+	at := time.Duration(parsed.UnixNano())
+	clocked := at%day != 0 || bytes.ContainsRune(text, ':')
+	t.dated, t.clocked, t.clockless = true, t.clocked || clocked, t.clockless || !clocked
+	return at
 }
 
 // reorder makes a date that was read in one order follow that of the whole trace.
@@ -146,9 +153,9 @@ func (t *timestamps) reorder(rows *table.Reader, columns plainColumns, parsed ti
 	}
 	switch {
 	case t.order == unambiguous:
-		columns.rejectTime(rows, "could have the day or the month first, and no row settles which: write dates as 2026-12-01")
+		columns.rejectTime(rows, "could have the day or the month first, and no row settles which: give --date-order dmy or mdy")
 	case t.order != read && certain:
-		columns.rejectTime(rows, "has the day and the month in the other order than another row: write dates as 2026-12-01")
+		columns.rejectTime(rows, "has the day and the month in the other order than --date-order or another row: write dates as 2026-12-01")
 	case t.order != read:
 		return swapDayAndMonth(parsed)
 	}
@@ -178,6 +185,10 @@ func (t *timestamps) readNumber(rows *table.Reader, columns plainColumns) time.D
 		return 0
 	}
 	if since < earliestEpoch {
+		if len(rows.Cell(columns.date)) > 0 {
+			rows.Reject(columns.time, "is no time of day, such as 09:30:00, to go with column %s: if it is how long the call ran, "+
+				"name it duration_ms or duration_s, and if it counts from the trace's start, remove the other", table.Quote(rows.Header.Names[columns.date]))
+		}
 		return scaled(value, unit)
 	}
 	t.dated = true
@@ -207,7 +218,15 @@ func isNumeric(text []byte) bool {
 	return len(text) > 0 && (points != 2 || len(text)-bytes.LastIndexByte(text, '.') == len(".000") || bytes.Contains(text, []byte(",")))
 }
 
-// isCompactDate is true of 20261201093000, which as milliseconds would be centuries away.
-func isCompactDate(text []byte) bool {
-	return len(text) == 14 && text[0] == '2' && text[1] == '0' && len(bytes.Trim(text, "0123456789")) == 0
+// isCompactDate is true of 20261201093000, which as milliseconds would be centuries away. 20261201 and 202612010930
+// are dates too, unless the header names a unit or other rows are plain numbers.
+func (t *timestamps) isCompactDate(text []byte, columns plainColumns) bool {
+	if !bytes.HasPrefix(text, []byte("20")) || len(bytes.Trim(text, "0123456789")) > 0 {
+		return false
+	}
+	if (len(text) == 8 || len(text) == 12) && !t.numbered && columns.timeUnit == 0 {
+		_, err := time.Parse("200601021504"[:len(text)], string(text))
+		return err == nil
+	}
+	return len(text) == 14
 }

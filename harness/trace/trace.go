@@ -68,6 +68,8 @@ type Selection struct {
 	Seed   uint64
 	// FirstDay and LastDay count periods of 24 hours from 1, at the trace's beginning, and are included.
 	FirstDay, LastDay int
+	// DateOrder is "dmy" or "mdy", for dates such as 12/1/2026. If it is empty, the rows must settle it.
+	DateOrder string
 }
 
 // Err is the first failure, if any, to read calls back. A cursor that meets one ends early.

@@ -33,6 +33,7 @@ func (r *Reader) readLine() ([]byte, bool) {
 		}
 	}
 	r.lines++
+	r.unended = line[len(line)-1] != r.lineEnd
 	for len(line) > 0 && (line[len(line)-1] == '\n' || line[len(line)-1] == '\r') {
 		line = line[:len(line)-1]
 	}

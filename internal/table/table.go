@@ -36,6 +36,8 @@ type Reader struct {
 	delimiter byte
 	// lines have been read so far, and the current row began on line.
 	lines, line int
+	// unended is set if the file stops in the middle of a line.
+	unended bool
 	// Cell i of row stops at ends[i], and the next begins one byte later.
 	row            []byte
 	ends           []int32
@@ -101,12 +103,19 @@ func (r *Reader) Next() bool {
 			return false
 		}
 		r.line = r.lines
+		// Without the space, this may be a row that begins with #12 or #N/A.
+		if bytes.HasPrefix(line, []byte("# ")) {
+			continue
+		}
 		r.split(line, true)
 		if r.isFiller() {
 			continue
 		}
 		if width := len(r.Header.Names); len(r.ends) > width && !r.emptyFrom(width) {
 			r.Fail("the row has %d cells and the header %d: put quotes round a cell that holds %q", len(r.ends), width, r.delimiter)
+		}
+		if r.unended && r.skim == 0 {
+			return r.Whole()
 		}
 		return r.err == nil
 	}

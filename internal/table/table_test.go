@@ -75,7 +75,7 @@ func TestEveryFormGivesTheSameRows(t *testing.T) {
 		"pipes":           strings.ReplaceAll(clean, ",", " | "),
 		"sep line":        "sep=^\n" + strings.ReplaceAll(clean, ",", "^"),
 		"titles":          "Report, \"final\n\n,\n" + clean,
-		"filler":          "name,size\n\ncafé,1\n,\n# a comment\n  \n\ufeffname,size\nb c,2\n\n",
+		"filler":          "name,size\n\ncafé,1\n,\n# a comment\n# hi, there, \"you\n  \n\ufeffname,size\nb c,2\n\n",
 		"quotes":          "\"name\",\"size\"\n\"café\", \"1\" \n\"b c\",2\n",
 		"padding":         " Name , SIZE ,,\n café\u00a0,\t1,,\nb c ,2\n",
 		"other columns":   ",size,note,name\n0,1,\"two\nlines, \"\"quoted\"\"\",café\n1,2,5\" disk,b c\n",
