@@ -29,9 +29,11 @@ type description struct {
 		Requests  int64   `json:"requests"`
 		AtSeconds float64 `json:"at_seconds"`
 	} `json:"busiest_minute"`
-	PerFunction quantiles      `json:"requests_per_function"`
-	Triggers    map[string]int `json:"triggers"`
-	Known       struct {
+	PerFunction quantiles `json:"requests_per_function"`
+	// MedianDuration is of the functions' means.
+	MedianDuration *float64       `json:"median_duration_seconds"`
+	Triggers       map[string]int `json:"triggers"`
+	Known          struct {
 		Durations int `json:"durations"`
 		Startups  int `json:"startups"`
 		Memory    int `json:"memory"`
@@ -69,6 +71,7 @@ func describe(ctx context.Context, t *trace.Trace) (description, error) {
 		d.Start = new(t.Start.UTC())
 	}
 	var requests []int64
+	var means []float64
 	for _, f := range t.Functions {
 		if err := ctx.Err(); err != nil {
 			return d, err
@@ -77,6 +80,9 @@ func describe(ctx context.Context, t *trace.Trace) (description, error) {
 		duration := stats.MeanExec.Seconds()
 		if duration == 0 {
 			duration = meanSeconds(f.Profile.Exec)
+		}
+		if duration > 0 {
+			means = append(means, duration)
 		}
 		described := function{
 			Name: f.Name, Requests: stats.Requests, BusiestMinute: stats.BusiestMinute,
@@ -89,6 +95,9 @@ func describe(ctx context.Context, t *trace.Trace) (description, error) {
 			d.Triggers[f.Trigger]++
 		}
 		d.Functions, d.Requests, requests = append(d.Functions, described), d.Requests+stats.Requests, append(requests, stats.Requests)
+	}
+	if slices.Sort(means); len(means) > 0 {
+		d.MedianDuration = &means[(len(means)-1)/2]
 	}
 	slices.Sort(requests)
 	nearestRank := func(percent int) int64 { return requests[max(0, (percent*len(requests)+99)/100-1)] }
@@ -135,6 +144,9 @@ func simulateCommand(path string, s trace.Selection, span time.Duration) string 
 	}
 	if s.FirstDay > 0 {
 		line += fmt.Sprintf(" --days %d-%d", s.FirstDay, s.LastDay)
+	}
+	if s.DateOrder != "" {
+		line += " --date-order " + s.DateOrder
 	}
 	unit := time.Second
 	for _, larger := range []time.Duration{time.Minute, 10 * time.Minute, time.Hour, durations.Day} {

@@ -14,6 +14,7 @@ import (
 	"github.com/thaw/thaw/internal/cli"
 	"github.com/thaw/thaw/internal/durations"
 	"github.com/thaw/thaw/internal/history"
+	"github.com/thaw/thaw/internal/plain"
 )
 
 // No flag holds a secret, since other users can read a command line.
@@ -91,7 +92,7 @@ func (f *importFlags) run(ctx context.Context, stdout, stderr io.Writer) error {
 		return cli.Exit(cli.BadInput, err)
 	}
 
-	fmt.Fprintf(stderr, "Reading from %s to %s\n", stamp(request.From), stamp(request.To))
+	fmt.Fprintf(stderr, "Reading from %s to %s\n", history.Stamp(request.From), history.Stamp(request.To))
 	shown := time.Now()
 	request.Progress = func(share float64) {
 		if time.Since(shown) >= progressEvery {
@@ -108,7 +109,7 @@ func (f *importFlags) run(ctx context.Context, stdout, stderr io.Writer) error {
 		return err
 	}
 	var out page
-	out.paragraph(fmt.Sprintf("Saved %s calls, from %s to %s.", count(calls.Calls), stamp(calls.From), stamp(calls.To)))
+	out.paragraph(fmt.Sprintf("Saved %s calls, from %s to %s.", plain.Count(calls.Calls), history.Stamp(calls.From), history.Stamp(calls.To)))
 	out.notes(calls.Notes)
 	out.command("To describe the trace:", "thaw trace info "+pathArgument(f.out))
 	return out.writeTo(stdout)

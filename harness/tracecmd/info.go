@@ -14,6 +14,7 @@ import (
 
 	"github.com/thaw/thaw/internal/cli"
 	"github.com/thaw/thaw/internal/durations"
+	"github.com/thaw/thaw/internal/history"
 	"github.com/thaw/thaw/internal/plain"
 )
 
@@ -77,7 +78,7 @@ func (d description) page() *page {
 	p.entry("Synthetic", map[bool]string{true: "yes: made up, not recorded", false: "no"}[d.Synthetic])
 	start, busiestAt, step := "not dated", length(d.BusiestMinute.AtSeconds)+" into the trace", "none: each call has its own time"
 	if d.Start != nil {
-		start, busiestAt = stamp(*d.Start), "at "+stamp(d.Start.Add(time.Duration(d.BusiestMinute.AtSeconds)*time.Second))
+		start, busiestAt = history.Stamp(*d.Start), "at "+history.Stamp(d.Start.Add(time.Duration(d.BusiestMinute.AtSeconds)*time.Second))
 	}
 	if d.StepSeconds > 0 {
 		step = length(d.StepSeconds)
@@ -88,15 +89,19 @@ func (d description) page() *page {
 	p.entry("Start", start)
 	p.entry("Span", length(d.SpanSeconds))
 	p.entry("Step", step)
-	p.entry("Functions", count(len(d.Functions)))
-	p.entry("Requests", count(d.Requests))
-	p.entry("Busiest minute", count(d.BusiestMinute.Requests)+" requests, "+busiestAt)
+	p.entry("Functions", plain.Count(len(d.Functions)))
+	p.entry("Requests", plain.Count(d.Requests))
+	p.entry("Busiest minute", plain.Count(d.BusiestMinute.Requests)+" requests, "+busiestAt)
 	spread := d.PerFunction
 	p.entry("Per function", fmt.Sprintf("least %s, p25 %s, median %s, p75 %s, p99 %s, most %s requests",
-		count(spread.Min), count(spread.P25), count(spread.P50), count(spread.P75), count(spread.P99), count(spread.Max)))
+		plain.Count(spread.Min), plain.Count(spread.P25), plain.Count(spread.P50), plain.Count(spread.P75), plain.Count(spread.P99), plain.Count(spread.Max)))
+	if d.MedianDuration != nil {
+		median := time.Duration(*d.MedianDuration * float64(time.Second)).Round(time.Microsecond)
+		p.entry("Median duration", median.String()+", of the functions' means")
+	}
 	p.entry("Triggers", d.triggerList())
 	p.entry("Known", fmt.Sprintf("durations for %s functions, start-up times for %s, memory for %s",
-		count(d.Known.Durations), count(d.Known.Startups), count(d.Known.Memory)))
+		plain.Count(d.Known.Durations), plain.Count(d.Known.Startups), plain.Count(d.Known.Memory)))
 
 	busiest := slices.Clone(d.Functions)
 	slices.SortStableFunc(busiest, func(a, b function) int { return cmp.Compare(b.Requests, a.Requests) })
@@ -104,7 +109,7 @@ func (d description) page() *page {
 	fmt.Fprintf(&p, "\n"+row, "Requests", "Share", "Busiest functions")
 	for _, f := range busiest[:min(busiestShown, len(busiest))] {
 		share := fmt.Sprintf("%.1f%%", 100*float64(f.Requests)/float64(d.Requests))
-		fmt.Fprintf(&p, row, count(f.Requests), share, plain.Shorten(plain.Printable(f.Name), nameWidth))
+		fmt.Fprintf(&p, row, plain.Count(f.Requests), share, plain.Shorten(plain.Printable(f.Name), nameWidth))
 	}
 	p.notes(d.Notes)
 	p.command("To compare policies on it:", d.Simulate)
@@ -117,10 +122,10 @@ func (d description) triggerList() string {
 	var parts []string
 	rest := len(d.Functions)
 	for _, trigger := range triggers[:min(triggersShown, len(triggers))] {
-		parts, rest = append(parts, plain.Shorten(trigger, nameWidth)+" "+count(d.Triggers[trigger])), rest-d.Triggers[trigger]
+		parts, rest = append(parts, plain.Shorten(trigger, nameWidth)+" "+plain.Count(d.Triggers[trigger])), rest-d.Triggers[trigger]
 	}
 	if len(parts) > 0 && rest > 0 {
-		parts = append(parts, "other or unknown "+count(rest))
+		parts = append(parts, "other or unknown "+plain.Count(rest))
 	}
 	return cmp.Or(strings.Join(parts, ", "), "unknown")
 }

@@ -37,6 +37,7 @@ Functions       3
 Requests        2,500
 Busiest minute  1,297 requests, at 2026-12-02T10:30:00Z
 Per function    least 3, p25 3, median 497, p75 2,000, p99 2,000, most 2,000 requests
+Median duration 700ms, of the functions' means
 Triggers        unknown
 Known           durations for 2 functions, start-up times for 0, memory for 0
 
@@ -86,8 +87,8 @@ func TestSyntheticIsBuiltInAndAFileOfThatNameCanBeRead(t *testing.T) {
 	if got := thaw(t.Context(), "info", "./synthetic"); !strings.Contains(got.stdout, "Synthetic       no") {
 		t.Errorf("got %+v", got)
 	}
-	got := thaw(t.Context(), "info", "synthetic", "--sample", "10", "--seed", "7", "--days", "2-5")
-	for _, want := range []string{"Synthetic       yes", "Functions       10\n", "--trace synthetic --sample 10 --seed 7 --days 2-5 --history 3d\n"} {
+	got := thaw(t.Context(), "info", "synthetic", "--sample", "10", "--seed", "7", "--days", "2-5", "--date-order", "dmy")
+	for _, want := range []string{"Synthetic       yes", "Functions       10\n", "--trace synthetic --sample 10 --seed 7 --days 2-5 --date-order dmy --history 3d\n"} {
 		if !strings.Contains(got.stdout, want) {
 			t.Errorf("%+v lacks %q", got, want)
 		}

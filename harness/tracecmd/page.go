@@ -5,12 +5,8 @@ import (
 	"io"
 	"regexp"
 	"strings"
-	"time"
 	"unicode"
 	"unicode/utf8"
-
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
 
 	"github.com/thaw/thaw/internal/plain"
 )
@@ -55,12 +51,6 @@ func (p *page) writeTo(w io.Writer) error {
 	_, err := io.WriteString(w, p.String())
 	return err
 }
-
-var english = message.NewPrinter(language.English)
-
-func count[N int | int64](n N) string { return english.Sprint(n) }
-
-func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
 // pathArgument is a file's path as a word that no shell, and no thaw command, takes for anything else.
 func pathArgument(path string) string {

@@ -32,6 +32,11 @@ func every(interval, until time.Duration, play func(now time.Duration)) {
 	}
 }
 
+// offBeat plays an hour's scrapes, none of which falls on the end of a step.
+func offBeat(play func(now time.Duration)) {
+	every(15*time.Second, hour-1, func(now time.Duration) { play(now + 7*time.Second) })
+}
+
 // times is one call at each of the times, and none at any other.
 func times(now time.Duration, when ...time.Duration) int {
 	if slices.Contains(when, now) {
@@ -135,6 +140,46 @@ var importCases = []struct {
 			})
 		},
 		notes: []string{"605 of the calls were counted across a gap"},
+	},
+	{
+		name: "a fresh gateway that is first seen in the period",
+		from: -hour,
+		play: func(w *world) {
+			g := w.gateway()
+			g.counters[[2]string{api, "200"}] = tally{1, 0.1}
+			offBeat(func(now time.Duration) {
+				g.call(now, api, "200", min(int(now/(15*time.Second)), 3))
+				g.scrape(now, "gateway", "a")
+			})
+		},
+		notes: []string{"begins at " + at(0)},
+	},
+	{
+		name: "a small, steady counter that is first seen in the period",
+		from: -hour,
+		play: func(w *world) {
+			g := w.gateway()
+			g.counters[[2]string{rare, "200"}] = tally{90, 9}
+			offBeat(func(now time.Duration) {
+				g.call(now, api, "200", times(now, 30*minute+7*time.Second))
+				g.scrape(now, "gateway", "a")
+			})
+		},
+		notes: []string{"begins at"},
+	},
+	{
+		name: "the only pod is replaced",
+		play: func(w *world) {
+			g, name := w.gateway(), "p1"
+			g.counters[[2]string{api, "200"}] = tally{1, 0.1}
+			offBeat(func(now time.Duration) {
+				if now == 30*minute+7*time.Second {
+					g, name = w.gateway(), "p2"
+				}
+				g.call(now, api, "200", min(int(now/(15*time.Second)), 10))
+				g.scrape(now, "gateway", name)
+			})
+		},
 	},
 	{
 		name: "an old gateway that is found late",
@@ -305,6 +350,56 @@ func TestImportFromARealPrometheus(t *testing.T) {
 			if durations.Format(opened.Step) != step || strings.Contains(got.stdout, "step seems shorter") != (step == "2s") {
 				t.Errorf("the step is %v, with %s", opened.Step, got.stdout)
 			}
+		})
+	}
+}
+
+// churn has up to three replicas, scraped out of phase, that appear, restart and are replaced. Each call is scraped.
+func churn(w *world) (restarted bool) {
+	for replica := range 1 + w.random.IntN(3) {
+		g, pod, most := w.gateway(), 0, 1+w.random.IntN(12)
+		appears, phase := time.Duration(replica*w.random.IntN(100))*15*time.Second, time.Duration(w.random.IntN(15))*time.Second
+		changed := appears
+		every(15*time.Second, hour-minute, func(now time.Duration) {
+			if now < appears {
+				return
+			}
+			// A counter that is very young can pass its old value unseen.
+			if now > changed+5*minute && w.random.IntN(30) == 0 {
+				g.restart()
+				replaced := w.random.IntN(2)
+				changed, pod, restarted = now, pod+replaced, restarted || replaced == 0
+			}
+			if now > 0 {
+				g.call(now+phase, api, "200", 1+w.random.IntN(most))
+				g.call(now+phase, api, "500", w.random.IntN(20)/19)
+				g.call(now+phase, rare, "200", w.random.IntN(10)/9)
+			}
+			g.scrape(now+phase, "gateway", fmt.Sprint(replica, "-", pod))
+		})
+	}
+	return restarted
+}
+
+func TestImportOfGatewaysThatComeAndGo(t *testing.T) {
+	var scrapes bytes.Buffer
+	var worlds []*world
+	restarted := map[*world]bool{}
+	for seed := range uint64(40) {
+		w := &world{fmt.Sprint("seed ", seed), rand.New(rand.NewPCG(seed, 3)), &scrapes, map[place]tally{}}
+		// One scrape before the period shows that the first gateway begins with no calls.
+		w.gateway().scrape(-15*time.Second, "gateway", "0-0")
+		worlds, restarted[w] = append(worlds, w), churn(w)
+	}
+	url := startPrometheus(t, &scrapes, 1e6)
+	for _, w := range worlds {
+		t.Run(w.name, func(t *testing.T) {
+			path := filepath.Join(t.TempDir(), "trace.csv")
+			got := thaw(t.Context(), "import", "--prometheus", url, "--out", path, "--from", at(-hour), "--to", at(hour), "--match", fmt.Sprintf("world=%q", w.name))
+			if got.status != cli.Done || strings.Contains(got.stdout, "restarted") != restarted[w] {
+				t.Errorf("got %+v, and a restart is %t", got, restarted[w])
+			}
+			expectTotals(t, path, w.truth)
 		})
 	}
 }

@@ -71,7 +71,7 @@ func save(ctx context.Context, path string, calls *history.History) (err error) 
 }
 
 func writeTrace(ctx context.Context, w io.Writer, calls *history.History) error {
-	lines := []string{fmt.Sprintf("# thaw trace 1, step %ds, from %s, to %s", calls.Step/time.Second, stamp(calls.From), stamp(calls.To))}
+	lines := []string{fmt.Sprintf("# thaw trace 1, step %ds, from %s, to %s", calls.Step/time.Second, history.Stamp(calls.From), history.Stamp(calls.To))}
 	for _, note := range calls.Notes {
 		lines = append(lines, "# note: "+noteCells(note))
 	}
@@ -86,7 +86,7 @@ func writeTrace(ctx context.Context, w io.Writer, calls *history.History) error 
 			return err
 		}
 		if !row.Start.Equal(start) {
-			if start, startText = row.Start, stamp(row.Start); ctx.Err() != nil {
+			if start, startText = row.Start, history.Stamp(row.Start); ctx.Err() != nil {
 				return ctx.Err()
 			}
 		}

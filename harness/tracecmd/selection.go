@@ -17,18 +17,20 @@ type SelectionFlags struct {
 	functions []string
 	sample    uint
 	days      string
+	dateOrder string
 }
 
-// Register adds --functions, --sample and --days.
+// Register adds --functions, --sample, --days and --date-order.
 func (f *SelectionFlags) Register(set *pflag.FlagSet) {
 	set.StringSliceVar(&f.functions, "functions", nil, "read only the trace's functions with these `NAMES`, in which * stands for any text")
 	set.UintVar(&f.sample, "sample", 0, "read only `N` of the trace's functions, chosen by the seed")
 	set.StringVar(&f.days, "days", "", "read only this `RANGE` of the trace's days, such as 3 or 1-7")
+	set.StringVar(&f.dateOrder, "date-order", "", "read the trace's dates such as 12/1/2026 in this `ORDER`: dmy or mdy")
 }
 
 // Selection is what the flags choose. The seed picks the sample.
 func (f *SelectionFlags) Selection(seed uint64) (trace.Selection, error) {
-	selection := trace.Selection{Functions: f.functions, Sample: int(f.sample), Seed: seed}
+	selection := trace.Selection{Functions: f.functions, Sample: int(f.sample), Seed: seed, DateOrder: f.dateOrder}
 	if f.days == "" {
 		return selection, nil
 	}

@@ -19,12 +19,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/thaw/thaw/internal/cli"
+	"github.com/thaw/thaw/internal/history"
 	"github.com/thaw/thaw/internal/need"
 )
 
 var epoch = time.Date(2024, 3, 1, 0, 0, 0, 0, time.UTC)
 
-func at(d time.Duration) string { return stamp(epoch.Add(d)) }
+func at(d time.Duration) string { return history.Stamp(epoch.Add(d)) }
 
 type outcome struct {
 	status         int

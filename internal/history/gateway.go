@@ -82,7 +82,8 @@ func (g *gateway) counter(function, code string) *counter {
 }
 
 // noteRestarts looks through a step's readings for counters that began again, or for none that went on.
-func (g *gateway) noteRestarts(all []series, end time.Duration) {
+// The latter shows at the step's first scrape: a later mark would fall between the new counters' own readings.
+func (g *gateway) noteRestarts(all []series, firstScrape time.Duration) {
 	wentOn := false
 	for _, s := range all {
 		earlier := s.counter.last
@@ -98,7 +99,7 @@ func (g *gateway) noteRestarts(all []series, end time.Duration) {
 		}
 	}
 	if !wentOn {
-		g.seenFresh(end)
+		g.seenFresh(firstScrape)
 	}
 }
 

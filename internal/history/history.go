@@ -45,9 +45,9 @@ func (r Request) Validate() error {
 	case !dividesMinute && !wholeMinutes:
 		return fmt.Errorf("the step is %s: want seconds that divide a minute, or whole minutes up to %s", durations.Format(r.Step), durations.Format(longestStep))
 	case period < r.Step:
-		return fmt.Errorf("the period from %s to %s holds no whole step of %s", stamp(r.From), stamp(r.To), durations.Format(r.Step))
+		return fmt.Errorf("the period from %s to %s holds no whole step of %s", Stamp(r.From), Stamp(r.To), durations.Format(r.Step))
 	case period > longestPeriod:
-		return fmt.Errorf("the period from %s to %s is longer than the limit, %s", stamp(r.From), stamp(r.To), durations.Format(longestPeriod))
+		return fmt.Errorf("the period from %s to %s is longer than the limit, %s", Stamp(r.From), Stamp(r.To), durations.Format(longestPeriod))
 	case period/r.Step > mostSteps:
 		return fmt.Errorf("the period has %d steps, and the limit is %d: shorten it, or lengthen the step", period/r.Step, mostSteps)
 	}
@@ -144,4 +144,5 @@ func (g grid) end(step int) time.Duration      { return g.start(step + 1) }
 func (g grid) stepOf(at time.Duration) int     { return int((at - 1) / g.step) }
 func (g grid) time(at time.Duration) time.Time { return g.origin.Add(at) }
 
-func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+// Stamp writes a time as a file of counts and its notes do.
+func Stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

@@ -114,7 +114,7 @@ func (l *ledger) enterGateway(step int, g *gateway, all []series) {
 	if g.step == never {
 		absentIn, fromZero = l.lastStep, l.justStarted(step, all)
 	}
-	g.noteRestarts(all, l.grid.end(step))
+	g.noteRestarts(all, arrived)
 	for _, s := range all {
 		c := s.counter
 		for i, r := range s.readings {

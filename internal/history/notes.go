@@ -19,14 +19,14 @@ func (h *History) notesOn(book *ledger) []string {
 	g, gaps := h.grid, book.gaps
 	from, to := g.time(g.start(g.first)), g.time(g.start(g.count))
 	note(h.From.After(from), "The trace begins at %s, not %s, since Prometheus has no earlier data in the period: its retention may be shorter.",
-		stamp(h.From), stamp(from))
-	note(h.To.Before(to), "The trace ends at %s, not %s, since Prometheus has no later data in the period.", stamp(h.To), stamp(to))
+		Stamp(h.From), Stamp(from))
+	note(h.To.Before(to), "The trace ends at %s, not %s, since Prometheus has no later data in the period.", Stamp(h.To), Stamp(to))
 	where := fmt.Sprintf("in %d gaps, the longest %s from", gaps.count, durations.Format(g.start(gaps.longestSteps)))
 	if gaps.count == 1 {
 		where = "in one gap from"
 	}
 	note(gaps.count > 0, "Prometheus has no data for %s, %s %s. Calls made then are missing, unless a counter still held them afterwards.",
-		durations.Format(g.start(gaps.steps)), where, stamp(g.time(g.start(gaps.longestFirst))))
+		durations.Format(g.start(gaps.steps)), where, Stamp(g.time(g.start(gaps.longestFirst))))
 	note(h.table.spread > 0, "%d of the calls were counted across a gap in scraping. Their times are unknown, so they are spread evenly over it.", h.table.spread)
 	note(gaps.count*10 > book.lastStep-book.firstStep && gaps.count > 10, "The step seems shorter than the time between scrapes, so a longer one would be truer.")
 	note(book.restarted, "A gateway restarted. Any calls between its last scrape and its restart are missing.")

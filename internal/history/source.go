@@ -64,7 +64,7 @@ func newSource(ctx context.Context, client *Client, request Request, steps grid)
 
 func (s *source) nothingFound(what string) error {
 	return fmt.Errorf("from %s to %s, Prometheus has %s in %s%s: check the period, and that it scrapes the gateway's metrics port",
-		stamp(s.grid.time(s.grid.start(s.grid.first))), stamp(s.grid.time(s.grid.start(s.grid.count))), what, openfaas.MetricFinished, s.matchers)
+		Stamp(s.grid.time(s.grid.start(s.grid.first))), Stamp(s.grid.time(s.grid.start(s.grid.count))), what, openfaas.MetricFinished, s.matchers)
 }
 
 // feed gives the ledger every step: each counter's last reading in it or, where that leaves doubt, all of them.
