@@ -105,10 +105,7 @@ func (p *Plan) matchByName() error {
 		memberOf[p.members[i].Service] = &p.members[i]
 	}
 	for _, traced := range p.trace.Functions {
-		m := memberOf[strings.ToLower(traced.Name)]
-		if m != nil && m.traced != nil {
-			return fmt.Errorf("%s: both %q and %q could be the function %s; choose one with --functions", p.trace.Name, m.traced.Name, traced.Name, m.Service)
-		} else if m != nil {
+		if m := memberOf[strings.ToLower(traced.Name)]; m != nil {
 			m.traced = traced
 		}
 	}

@@ -210,12 +210,10 @@ func TestAChosenWindowMovesToTheCalls(t *testing.T) {
 }
 
 func TestReplaysThatCannotWorkAreRefused(t *testing.T) {
-	long := calls("f", 0, 7200, 600, 1)
 	for want, inputs := range map[string]Inputs{
 		"after a history of 1h; try --history 30m": replayInputs(t, calls("f", 0, 3000, 600, 1), "platform"),
-		"has its name":            withStack(t, replayInputs(t, calls("g", 0, 7200, 600, 1), "platform"), oneFunction, true),
-		"could be the function f": withStack(t, replayInputs(t, long+calls("F", 0, 9, 1, 1), "platform"), oneFunction, true),
-		"have no call in":         withStack(t, replayInputs(t, "0,f,1\n50000,f,1\n", "platform"), oneFunction, true),
+		"has its name":    withStack(t, replayInputs(t, calls("g", 0, 7200, 600, 1), "platform"), oneFunction, true),
+		"have no call in": withStack(t, replayInputs(t, "0,f,1\n50000,f,1\n", "platform"), oneFunction, true),
 	} {
 		if _, err := NewPlan(inputs); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)

@@ -115,6 +115,9 @@ func readAzure2021(b *builder, all files) error {
 
 var minuteName = regexp.MustCompile(`(?i)^(?:minute|min|m|x)?[ _-]?(\d{1,7})(?:\.0+)?[ _-]?(?:minute|min|m)?$`)
 
+// damagedMinute has a digit, or is what a spreadsheet leaves of a number. Pandas names its index "Unnamed: 0".
+var damagedMinute = regexp.MustCompile(`(?i)^(?:[^:]*\pN[^:]*|#.*|nan|n/a|inf)$`)
+
 func isAzureCounts(header table.Header) bool {
 	return header.Has("hashfunction") && slices.ContainsFunc(header.Names, minuteName.MatchString)
 }
@@ -133,6 +136,12 @@ func azureMinutes(f *file, rows *table.Reader) (columns []int, begin time.Durati
 	for i, column := range columns {
 		if numbers[column] != first+i {
 			rows.Fail("minute %d follows minute %d: want a column for every minute, once", numbers[column], first+i-1)
+		}
+	}
+	// A damaged first or last heading would otherwise pass for a shorter window, and lose that minute's calls.
+	for _, beside := range []int{slices.Min(columns) - 1, slices.Max(columns) + 1} {
+		if beside >= 0 && beside < len(numbers) && damagedMinute.MatchString(rows.Header.Names[beside]) {
+			rows.Fail("the column %s is beside the minutes, but is not the number of one", table.Quote(rows.Header.Names[beside]))
 		}
 	}
 	if f.day != noDay {

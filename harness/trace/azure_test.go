@@ -71,6 +71,7 @@ func TestAzure2019Excerpts(t *testing.T) {
 	} {
 		wantOutline(t, openPath(t, saveTable(t, text), Selection{}), "3m0s | f 0s*1 2m0s*2")
 	}
+	wantRefusal(t, saveTable(t, "HashFunction,1.00E+00,2,3\nf,1,0,2\n"), Selection{}, `t.csv:1: the column "1.00E+00" is beside the minutes`)
 	wantRefusal(t, saveTable(t, "HashFunction,1,2,4\nf,1,0,2\n"), Selection{}, "t.csv:1: minute 4 follows minute 2")
 	wantRefusal(t, saveTable(t, "HashFunction,1,2,3\nf,1,0,2\ng,1"), Selection{}, "t.csv:3:", "cut short")
 	wantRefusal(t, saveTable(t, "HashFunction,1,2\nf,1,1000000001\n"), Selection{}, `t.csv:2: "1000000001" in column "2"`)

@@ -190,25 +190,10 @@ func (b *builder) choose() error {
 	if unmatched := b.roster.unmatched(); len(unmatched) > 0 && !b.selection.MayBeAbsent {
 		b.note("No function matches %s.", table.Quote(strings.Join(unmatched, ", ")))
 	}
-	if one, other := caseTwins(b.trace.Functions); one != "" {
-		b.note("%s and %s differ only in letter case, and are read as two functions.", table.Quote(one), table.Quote(other))
-	}
 	if idle := b.roster.idle(); idle > 0 {
 		b.note("Left out for having no calls: %s.", plain.Plural(idle, "function"))
 	}
 	return nil
-}
-
-func caseTwins(functions []*Function) (one, other string) {
-	names := make(map[string]string, len(functions))
-	for _, function := range functions {
-		lower := strings.ToLower(function.Name)
-		if twin := names[lower]; twin != "" {
-			return twin, function.Name
-		}
-		names[lower] = function.Name
-	}
-	return "", ""
 }
 
 // selectedPeriod also gives the time in it that files leave out.

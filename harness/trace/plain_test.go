@@ -85,8 +85,15 @@ func TestBadRowsAreNamed(t *testing.T) {
 
 func TestDoubtsAreNoted(t *testing.T) {
 	trace := openPath(t, saveTable(t, "timestamp,function,spent\n0,mail,1\n60,Mail,1\n"), Selection{Functions: []string{"mail", "post"}})
-	for _, part := range []string{`Not read: "spent"`, "on a whole minute", "differ only in letter case", `No function matches "post"`} {
+	for _, part := range []string{`Not read: "spent"`, "on a whole minute", `No function matches "post"`} {
 		wantNote(t, trace, part)
+	}
+}
+
+func TestNamesThatDifferOnlyInCaseAreOneFunction(t *testing.T) {
+	trace := openPath(t, saveTable(t, "timestamp,function\n0,Mail\n1,mail\n2,MAIL\n3,Mail\n"), Selection{})
+	if f := trace.Functions[0]; len(trace.Functions) != 1 || f.Name != "Mail" || f.Stats(0, trace.Length).Requests != 4 {
+		t.Errorf("got %+v", trace.Functions)
 	}
 }
 

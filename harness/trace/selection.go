@@ -43,8 +43,9 @@ type candidate struct {
 type roster struct {
 	selection Selection
 	store     *store
-	// names holds nil for those that are not selected.
-	names map[string]*candidate
+	// names are in lower case, as OpenFaaS has them, and hold nil for those that are not selected.
+	// spellings save lowering the others on every row.
+	names, spellings map[string]*candidate
 	// exact and wild are the selection's names in lower case, without a * and with one. matched are those that found a function.
 	exact, matched map[string]bool
 	wild           []string
@@ -57,7 +58,8 @@ type roster struct {
 func newRoster(selection Selection, store *store) *roster {
 	r := &roster{
 		selection: selection, store: store, cutoff: 1<<64 - 1,
-		names: map[string]*candidate{}, exact: map[string]bool{}, matched: map[string]bool{},
+		names: map[string]*candidate{}, spellings: map[string]*candidate{},
+		exact: map[string]bool{}, matched: map[string]bool{},
 	}
 	for _, pattern := range selection.Functions {
 		if pattern = strings.ToLower(pattern); strings.Contains(pattern, "*") {
@@ -73,14 +75,20 @@ func newRoster(selection Selection, store *store) *roster {
 func (r *roster) find(name []byte) (*candidate, error) {
 	c, known := r.names[string(name)]
 	if !known {
+		c, known = r.spellings[string(name)]
+	}
+	if !known {
 		text := string(name)
-		if err := checkName(text, len(r.names)); err != nil {
+		if err := checkName(text, max(len(r.names), len(r.spellings))); err != nil {
 			return nil, err
 		}
-		if r.selects(text) {
+		lower := strings.ToLower(text)
+		if c, known = r.names[lower]; !known && r.selects(lower) {
 			c = &candidate{function: &Function{Name: text}}
 		}
-		r.names[text] = c
+		if r.names[lower] = c; text != lower {
+			r.spellings[text] = c
+		}
 	}
 	if c == nil || c.function == nil {
 		return nil, nil
@@ -105,11 +113,11 @@ func checkName(name string, others int) error {
 	return nil
 }
 
+// selects takes a name in lower case.
 func (r *roster) selects(name string) bool {
 	if len(r.selection.Functions) == 0 {
 		return true
 	}
-	name = strings.ToLower(name)
 	selected, full := false, name
 	if !strings.Contains(name, ".") {
 		full += defaultSuffix
@@ -187,7 +195,7 @@ func (r *roster) functions() []*Function {
 
 // chosen finds one of the functions by its name, or is nil.
 func (r *roster) chosen(name []byte) *Function {
-	if c := r.names[string(name)]; c != nil && c.called {
+	if c := r.names[strings.ToLower(string(name))]; c != nil && c.called {
 		return c.function
 	}
 	return nil
