@@ -14,10 +14,12 @@ import (
 type budget struct {
 	// memory is for all the series' tails, and tail for any one, which may have to be unpacked and sorted.
 	memory, tail int
-	file         int64
+	// perSeries adds to memory, so that with many functions each spill is still worth its record.
+	perSeries int
+	file      int64
 }
 
-var defaultBudget = budget{memory: 32 << 20, tail: 1 << 20, file: mostKeptBytes}
+var defaultBudget = budget{memory: 4 << 20, tail: 256 << 10, perSeries: 1 << 10, file: mostKeptBytes}
 
 // store keeps every function's entries, in memory while they fit and then in a temporary file that has no name.
 type store struct {
@@ -68,7 +70,7 @@ func (s *store) add(to *series, e entry) {
 	if len(to.tail) > s.budget.tail {
 		s.spill(to)
 	}
-	if s.held > s.budget.memory {
+	if s.held > s.budget.memory+s.budget.perSeries*len(s.holding) {
 		for _, holder := range s.holding {
 			s.spill(holder)
 		}
