@@ -59,6 +59,12 @@ func (c *Controller) Reason() string { return c.scaler.Reason() }
 // Value is that of the last decision.
 func (c *Controller) Value() float64 { return c.value }
 
+// Detached reports whether the scaler can go on for a period without the shared model being merged.
+func (c *Controller) Detached() bool {
+	scaler, ok := c.scaler.(policy.Detachable)
+	return ok && scaler.Detached()
+}
+
 // Step returns the replica count to set. Call Scaled once a change has been made.
 func (c *Controller) Step(reading policy.Reading) int {
 	changed := reading.Active() || reading.Desired != c.desired || reading.Ready != c.ready

@@ -147,7 +147,8 @@ func TestMergesOnceAPeriodInOrderOfName(t *testing.T) {
 		group.Controller(policy.Function{Name: name})
 	}
 	group.Merge(103)
-	if until := group.Merge(109); until != 110 {
+	group.Merge(109)
+	if until := group.PeriodEnd(109); until != 110 {
 		t.Errorf("valid until %d", until)
 	}
 	group.Retain(func(name string) bool { return name != "b" })

@@ -44,12 +44,19 @@ func (g *Group) Retain(exists func(name string) bool) {
 	}
 }
 
-// Merge brings a shared model up to date for decisions at now, and returns the tick before which it
-// stays so. No controller may be stepping.
-func (g *Group) Merge(now policy.Time) policy.Time {
+// PeriodEnd is the first tick after now at which a shared model is merged, or Never.
+func (g *Group) PeriodEnd(now policy.Time) policy.Time {
+	if shared, ok := g.policy.(policy.Shared); ok {
+		return now.After(shared.MergeEvery())
+	}
+	return policy.Never
+}
+
+// Merge brings a shared model up to date for decisions from now to the PeriodEnd. No controller may be stepping.
+func (g *Group) Merge(now policy.Time) {
 	shared, ok := g.policy.(policy.Shared)
 	if !ok {
-		return policy.Never
+		return
 	}
 	period := now.Truncate(shared.MergeEvery())
 	if period > g.merged {
@@ -61,5 +68,4 @@ func (g *Group) Merge(now policy.Time) policy.Time {
 		shared.Merge(period, g.inOrder)
 		g.merged = period
 	}
-	return period + shared.MergeEvery()
 }

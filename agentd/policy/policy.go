@@ -46,6 +46,13 @@ type Shared interface {
 	Merge(period Time, scalers []Scaler)
 }
 
+// Detachable is a Scaler of a Shared policy that often has nothing to do with the shared model.
+// The simulator then plays it ahead of the others, which is much faster.
+type Detachable interface {
+	// Detached promises that Merge would take no notice of it, now or after any decisions in the next period.
+	Detached() bool
+}
+
 type (
 	// Limits are a replica's memory and CPU. Zero means no limit.
 	Limits = openfaas.Limits

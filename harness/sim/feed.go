@@ -58,6 +58,15 @@ func (f *feed) unfinished() bool {
 	return f.call.At != never
 }
 
+func (f *feed) detached() bool {
+	for _, index := range f.stream.Functions {
+		if !f.functions[index].controller.Detached() {
+			return false
+		}
+	}
+	return true
+}
+
 func (f *feed) endScoring(end time.Duration) {
 	for _, index := range f.stream.Functions {
 		f.functions[index].endScoring(end)

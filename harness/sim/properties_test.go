@@ -101,6 +101,42 @@ func TestEveryRequestIsCountedOnceOnAnyNumberOfCores(t *testing.T) {
 	})
 }
 
+// attached hides that a shared policy's scalers can be detached.
+type attached struct {
+	policy.Policy
+	policy.Shared
+}
+
+type attachedScaler struct{ policy.Scaler }
+
+func (a attached) NewScaler(f policy.Function) policy.Scaler {
+	return attachedScaler{a.Policy.NewScaler(f)}
+}
+
+func (a attached) Merge(period policy.Time, scalers []policy.Scaler) {
+	var own []policy.Scaler
+	for _, s := range scalers {
+		own = append(own, s.(attachedScaler).Scaler)
+	}
+	a.Shared.Merge(period, own)
+}
+
+func TestPlayingDetachedFunctionsAheadChangesNothing(t *testing.T) {
+	rapid.Check(t, func(r *rapid.T) {
+		s := drawSetup(r)
+		s.Length = 400 * sec
+		for function := range 4 {
+			s.Streams = append(s.Streams, Stream(false, Calls(function, drawTimes(r, 0, s.End())...)))
+		}
+		s.policy = named(r, "openfaas-ce")
+		ahead, inStep := simulate(r, t, s), named(r, "openfaas-ce")
+		s.policy = attached{inStep, inStep.(policy.Shared)}
+		if diff := cmp.Diff(simulate(r, t, s), ahead); diff != "" {
+			r.Fatal(diff)
+		}
+	})
+}
+
 func TestNoDecisionDependsOnLaterCalls(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		spec, s, past := rapid.SampledFrom(runnable).Draw(r, "spec"), drawSetup(r), drawTimes(r, 0, 500*sec)

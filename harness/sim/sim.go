@@ -132,24 +132,33 @@ func (s *simulation) playAll(ctx context.Context, end time.Duration) error {
 // so the result does not depend on the number of cores.
 func (s *simulation) runUntil(ctx context.Context, end time.Duration) error {
 	var due []int
-	var until time.Duration
+	var until, horizon time.Duration
 	advance := func(i int) {
 		f := s.feeds[due[i]]
 		f.advance(ctx, until)
-		s.nextEvents[due[i]] = f.nextEvent()
+		next := f.nextEvent()
+		for ; next < horizon && f.detached() && ctx.Err() == nil; next = f.nextEvent() {
+			f.advance(ctx, s.periodEnd(next, horizon))
+		}
+		s.nextEvents[due[i]] = next
 	}
 	for ctx.Err() == nil {
 		next := slices.Min(s.nextEvents)
 		if next >= end {
 			return nil
 		}
-		until, due = min(end, next+longestStep, timeOf(s.group.Merge(tickAt(next)))), due[:0]
+		s.group.Merge(tickAt(next))
+		allAtOnce := next >= horizon
+		if allAtOnce {
+			horizon = min(end, next+longestStep)
+		}
+		until, due = s.periodEnd(next, horizon), due[:0]
 		for i, at := range s.nextEvents {
-			if at < until {
+			if at < until || allAtOnce && at < horizon {
 				due = append(due, i)
 			}
 		}
-		if time.Duration(len(due))*(until-next) >= worthSharing {
+		if allAtOnce || time.Duration(len(due))*(until-next) >= worthSharing {
 			inParallel(len(due), advance)
 			continue
 		}
@@ -158,6 +167,10 @@ func (s *simulation) runUntil(ctx context.Context, end time.Duration) error {
 		}
 	}
 	return context.Cause(ctx)
+}
+
+func (s *simulation) periodEnd(now, latest time.Duration) time.Duration {
+	return min(latest, timeOf(s.group.PeriodEnd(tickAt(now))))
 }
 
 func inParallel(count int, work func(int)) {

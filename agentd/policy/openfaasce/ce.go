@@ -69,6 +69,9 @@ func (s *scaler) Decide(seen policy.Observation) policy.Decision {
 // inGroup reports whether Alertmanager holds this alert, firing or with its resolution still to send.
 func (s *scaler) inGroup() bool { return s.alert == firing || s.announced }
 
+// Detached holds because an alert is pending for longer than a merge period before it fires.
+func (s *scaler) Detached() bool { return s.alert == inactive && !s.announced && !s.notified }
+
 func (s *scaler) Reason() string {
 	if s.announced {
 		return fmt.Sprintf("the alert for over %d requests a second is firing", alertAboveRPS)
