@@ -119,7 +119,7 @@ func (p *Plan) store(ctx context.Context, folder *results.Folder, index int, arm
 		arm.Folder, err = folder.WriteRecords(ctx, index, arm.Policy, *measured.records, p.Scenario.SLO)
 	}
 	if measured.timeline != nil && err == nil {
-		arm.Folder, err = folder.WriteTimeline(index, arm.Policy, *measured.timeline)
+		arm.TimelineFolder, err = folder.WriteTimeline(index, arm.Policy, *measured.timeline)
 	}
 	return err
 }

@@ -93,8 +93,10 @@ type Arm struct {
 	// SendLag is how far behind its schedule the generator sent. It is nil for a simulated run.
 	SendLag *measure.Latency `json:"send_lag_seconds,omitempty"`
 	// Folder holds the arm's records, inside the run's folder. It is empty if none were stored.
-	Folder    string     `json:"folder,omitempty"`
-	Functions []Function `json:"functions"`
+	Folder string `json:"folder,omitempty"`
+	// TimelineFolder holds a simulated arm's timeline.
+	TimelineFolder string     `json:"timeline_folder,omitempty"`
+	Functions      []Function `json:"functions"`
 }
 
 // Function is one function's share of an arm.
