@@ -201,6 +201,14 @@ func TestABusyWindowIsCutUnlessItWasChosen(t *testing.T) {
 	}
 }
 
+func TestAQuickWindowHoldsACall(t *testing.T) {
+	inputs := withStack(t, replayInputs(t, "0,f,1\n5000,f,1\n7000,f,1\n", "platform"), oneFunction, true)
+	inputs.Quick = true
+	if arm := mustSimulate(t, inputs, Simulated{}).Arms[0]; arm.Requests != 1 {
+		t.Errorf("got %+v", arm.Measures)
+	}
+}
+
 func TestAChosenWindowMovesToTheCalls(t *testing.T) {
 	inputs := withStack(t, replayInputs(t, "0,f,1\n400000,f,1\n", "platform"), oneFunction, true)
 	inputs.Scenario.Replay.HistoryGiven = false

@@ -40,7 +40,9 @@ func (p *Plan) choosePeriods() error {
 		p.shortenWindow()
 	}
 	if p.Quick {
-		p.traffic.Length = (p.traffic.Length/10 + time.Second - 1).Truncate(time.Second)
+		// A smoke run with no call would show nothing.
+		tenth := max(p.traffic.Length/10, p.firstScoredCall()+1)
+		p.traffic.Length = min(p.traffic.Length, (tenth + time.Second - 1).Truncate(time.Second))
 	}
 	if !slices.ContainsFunc(p.members, p.calledInWindow) {
 		return errors.Join(p.trace.Err(), fmt.Errorf("%s: the functions selected have no call in the %s after a history of %s; "+
@@ -52,7 +54,7 @@ func (p *Plan) choosePeriods() error {
 	return nil
 }
 
-// calledInWindow counts every step that the window touches.
+// calledInWindow counts every step that the window touches, which is quicker than playing the history.
 func (p *Plan) calledInWindow(m member) bool {
 	return m.traced.Stats(p.traffic.History, p.traffic.End()+max(p.trace.Step-time.Second, 0)).Requests > 0
 }
@@ -68,14 +70,19 @@ func (p *Plan) scoredCalls(visit func(at time.Duration) bool) {
 	}
 }
 
-// skipSilence lengthens the history if the usual window would hold no call.
-func (p *Plan) skipSilence() {
+// firstScoredCall counts from the start of scoring, and is the window's length if it has none.
+func (p *Plan) firstScoredCall() time.Duration {
 	first := p.traffic.Length
 	p.scoredCalls(func(at time.Duration) bool {
 		first = min(first, at)
 		return false
 	})
-	if first >= usualWindow && first < p.traffic.Length {
+	return first
+}
+
+// skipSilence lengthens the history if the usual window would hold no call.
+func (p *Plan) skipSilence() {
+	if first := p.firstScoredCall(); first >= usualWindow && first < p.traffic.Length {
 		first = first.Truncate(time.Minute)
 		p.traffic.History, p.traffic.Length = p.traffic.History+first, p.traffic.Length-first
 	}

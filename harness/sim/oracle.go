@@ -45,7 +45,7 @@ func newForesight(model *Model, described *Function, settings oracle.Settings, s
 	return f
 }
 
-// serve returns when the request is answered.
+// serve returns when the function is free of the request. A cold start is priced, and delays nothing.
 func (f *foresight) serve(due time.Duration, planned *workload.Call) time.Duration {
 	call := request{due: due, run: planned.Run, scored: planned.At >= f.tally.from}
 	// Nothing in the history is paid for.
@@ -64,7 +64,7 @@ func (f *foresight) serve(due time.Duration, planned *workload.Call) time.Durati
 	call.Latency, call.Failed = call.Wait+min(takes, f.RunLimit), takes > f.RunLimit
 	f.tally.request(&call, f.replica.Number)
 	f.occupy(due, exec, times)
-	return due + call.Latency
+	return due + call.Latency - call.Wait
 }
 
 // occupy keeps the function busy for as long as the request could have, queued on a lone replica.

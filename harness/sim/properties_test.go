@@ -175,6 +175,7 @@ func TestNoPolicyBeatsTheOracle(t *testing.T) {
 		s, times := drawSetup(r), drawTimes(r, 0, 900*sec)
 		history := time.Duration(rapid.SampledFrom([]int{0, 0, 300}).Draw(r, "history")) * sec
 		s.Workload, s.model.Timeout = open(history, 900*sec-history, times...), rapid.SampledFrom([]time.Duration{sec, time.Minute}).Draw(r, "timeout")
+		s.Streams[0].Closed = history == 0 && rapid.Bool().Draw(r, "closed")
 		coldCost := rapid.SampledFrom([]time.Duration{4 * sec, time.Minute, 10 * time.Minute}).Draw(r, "cold-cost")
 		cost := func(p policy.Policy) float64 {
 			s.policy = p

@@ -112,6 +112,10 @@ func (p *plainReader) duration(rows *table.Reader, columns plainColumns, start t
 	if !table.Missing(rows.Cell(columns.end)) {
 		columns.time, columns.timeUnit = columns.end, cmp.Or(columns.endUnit, columns.timeUnit)
 		ran := p.times.read(rows, columns) - start
+		if ran < -day/2 && columns.joinsDate(rows) {
+			// It ended after midnight.
+			ran += day
+		}
 		if ran < 0 || ran > longestExec {
 			rows.Reject(columns.end, "is not from 0 to %s after the call's start", durations.Format(longestExec))
 		}
@@ -119,7 +123,7 @@ func (p *plainReader) duration(rows *table.Reader, columns plainColumns, start t
 	}
 	ran, timed := duration(rows, columns.duration, cmp.Or(columns.durationUnit, time.Second))
 	if timed && columns.durationUnit == 0 && isNumeric(rows.Cell(columns.duration)) {
-		if p.unnamed.all++; ran%time.Second == 0 {
+		if p.unnamed.all++; !bytes.ContainsAny(rows.Cell(columns.duration), ".") && ran%time.Second == 0 {
 			p.unnamed.whole++
 		}
 		if ran >= doubtfulExec {
@@ -135,7 +139,7 @@ const doubtfulExec = 30 * time.Second
 func (p *plainReader) settleUnit() error {
 	switch n := p.unnamed; {
 	case n.all == 0:
-	case n.whole == n.all && 2*n.long >= n.all:
+	case n.all >= enoughRows && n.whole == n.all && 2*n.long >= n.all:
 		return fmt.Errorf("%s: the durations have no unit, and as whole numbers with a median of %.0f or more they could be milliseconds: "+
 			"name the column duration_ms or duration_s", p.files[0].path, doubtfulExec.Seconds())
 	default:

@@ -158,18 +158,18 @@ func TestNamesAreSpelledAsInAnImport(t *testing.T) {
 
 func TestTablesThatCouldBeMisreadAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
-		"time,function,count\n0,f,9\n60,f,9\n121,f,9\n180,f,9\n": "t.csv:4: most timestamps are a multiple of 1m",
-		"time,function,count\n1,f,9\n15,f,9\n30,f,9\n45,f,9\n":   "t.csv:3: most timestamps are a multiple of 15s",
-		"time,function,duration\n1,f,80\n2,f,400\n3,f,7\n":       "name the column duration_ms or duration_s",
-		"date,function,time\n2026-12-01T09:30:00Z,f,0.25\n":      `t.csv:2: "0.25" in column "time" is no time of day`,
-		"date,function,time_ms\n2026-12-01T09:30:00Z,f,250\n":    "name it duration_ms",
-		"date,function\n2026-12-01,f\n2026-12-02,f\n":            "no time of day",
-		"date,function\n20261201,f\n":                            "no time of day",
-		"date,function\n12/1/2026 9:30,f\n":                      "--date-order",
-		"start,end,function\n5,4,f\n":                            "after the call's start",
-		"time,function,duration\n1,resize,1\n3,res":              "t.csv:3: the row ends after 2",
-		"timestamp,duration\n1,1\n":                              "no column is named function",
-		"Time,a,b\n1,1,1\n":                                      "no column is named function",
+		"time,function,count\n0,f,9\n60,f,9\n121,f,9\n180,f,9\n":                   "t.csv:4: most timestamps are a multiple of 1m",
+		"time,function,count\n1,f,9\n15,f,9\n30,f,9\n45,f,9\n":                     "t.csv:3: most timestamps are a multiple of 15s",
+		"time,function,duration\n" + strings.Repeat("1,f,80\n2,f,400\n3,f,7\n", 4): "name the column duration_ms or duration_s",
+		"date,function,time\n2026-12-01T09:30:00Z,f,0.25\n":                        `t.csv:2: "0.25" in column "time" is no time of day`,
+		"date,function,time_ms\n2026-12-01T09:30:00Z,f,250\n":                      "name it duration_ms",
+		"date,function\n2026-12-01,f\n2026-12-02,f\n":                              "no time of day",
+		"date,function\n20261201,f\n":                                              "no time of day",
+		"date,function\n12/1/2026 9:30,f\n":                                        "--date-order",
+		"start,end,function\n5,4,f\n":                                              "after the call's start",
+		"time,function,duration\n1,resize,1\n3,res":                                "t.csv:3: the row ends after 2",
+		"timestamp,duration\n1,1\n":                                                "no column is named function",
+		"Time,a,b\n1,1,1\n":                                                        "no column is named function",
 	} {
 		wantRefusal(t, saveTable(t, text), Selection{}, want)
 	}
@@ -208,4 +208,20 @@ func TestChoicesAreNoted(t *testing.T) {
 	wantNote(t, trace, `column "service" and the time from "timestamp", not from "endpoint"`)
 	wantNote(t, trace, "taken as seconds")
 	wantNote(t, openPath(t, saveTable(t, "time,function,count\n0,f,1\n1,f,1\n7,f,1\n95,f,1\n"), Selection{}), "step of 1s")
+}
+
+func TestSmallUnambiguousTablesAreNotDoubted(t *testing.T) {
+	for text, want := range map[string]struct{ length, longest time.Duration }{
+		"timestamp,function,duration\n0,f,120\n":                                       {time.Second, 2 * time.Minute},
+		"timestamp,function,count\n0,f,1\n30,f,1\n600,f,1\n1200,f,1\n":                 {1230 * time.Second, 0},
+		"date,hour,minute,second,function\n2026-12-01,9,5,10,f\n2026-12-01,9,5,50,f\n": {51 * time.Second, 0},
+		"timestamp,function\n20261201T000000,f\n20261202000000,f\n":                    {day + time.Second, 0},
+		"day,timestamp,function\n1,10,f\n2,86500,f\n":                                  {86501 * time.Second, 0},
+		"date,start,end,function\n2026-12-01,23:59:59,00:00:01,f\n":                    {time.Minute, 2 * time.Second},
+	} {
+		trace := openPath(t, saveTable(t, text), Selection{})
+		if longest := trace.Functions[0].Stats(0, trace.Length).LongestExec; trace.Length != want.length || longest != want.longest {
+			t.Errorf("%q spans %v, and its longest call is %v", text, trace.Length, longest)
+		}
+	}
 }

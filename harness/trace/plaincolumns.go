@@ -31,8 +31,8 @@ type plainColumns struct {
 	time, function, namespace, duration, count int
 	// date is a column that holds the time's date apart from it.
 	date int
-	// If the time is a date alone, clock holds its time of day or hour, and minute the rest.
-	clock, minute int
+	// If the time is a date alone, clock holds its time of day or hour, and minute and second the rest.
+	clock, minute, second int
 	// end gives the duration, if no column does.
 	end int
 	// ends is set if the time is when the call ended.
@@ -42,7 +42,7 @@ type plainColumns struct {
 }
 
 func plainColumnsOf(header table.Header) plainColumns {
-	c := plainColumns{function: header.Column(functionKeys...), count: header.Column(countKeys...), date: -1, clock: -1, minute: -1, end: -1}
+	c := plainColumns{function: header.Column(functionKeys...), count: header.Column(countKeys...), date: -1, clock: -1, minute: -1, second: -1, end: -1}
 	if c.function < 0 {
 		return c
 	}
@@ -62,7 +62,7 @@ func plainColumnsOf(header table.Header) plainColumns {
 	if date := header.Column("date", "startdate", "day"); date != c.time {
 		c.date = date
 	} else if c.clock = header.Column("timeofday", "clock", "clocktime", "hour", "hourofday", "hr"); c.clock >= 0 {
-		c.minute = header.Column("minute")
+		c.minute, c.second = header.Column("minute"), header.Column("second")
 	}
 	return c
 }
@@ -100,7 +100,7 @@ func isPlainCounts(header table.Header) bool {
 }
 
 func (c plainColumns) used() []int {
-	return []int{c.time, c.function, c.namespace, c.duration, c.count, c.date, c.clock, c.minute, c.end}
+	return []int{c.time, c.function, c.namespace, c.duration, c.count, c.date, c.clock, c.minute, c.second, c.end}
 }
 
 // isRival is true of a column that could have been the function or the time.
@@ -125,15 +125,24 @@ func (c plainColumns) qualify(rows *table.Reader, name []byte) []byte {
 	return slices.Concat(bytes.TrimSuffix(name, suffix), suffix)
 }
 
+// joinsDate reports whether the time is one of day, to go with a column of dates.
+func (c plainColumns) joinsDate(rows *table.Reader) bool {
+	if c.date < 0 {
+		return false
+	}
+	text := rows.Cell(c.time)
+	return slices.Contains(text[:min(len(text), len("09:"))], ':')
+}
+
 // timeText joins a time of day to its date.
 func (c plainColumns) timeText(rows *table.Reader) []byte {
 	text := rows.Cell(c.time)
-	if c.date >= 0 && slices.Contains(text[:min(len(text), len("09:"))], ':') {
+	if c.joinsDate(rows) {
 		return slices.Concat(rows.Cell(c.date), []byte(" "), text)
 	}
 	if c.clock >= 0 && !slices.Contains(text, ':') && (len(text) == len("20261201") || !isNumeric(text)) {
 		if clock := rows.Cell(c.clock); !slices.Contains(clock, ':') {
-			return fmt.Appendf(nil, "%s %s:%02s", text, clock, rows.Cell(c.minute))
+			return fmt.Appendf(nil, "%s %s:%02s:%02s", text, clock, rows.Cell(c.minute), rows.Cell(c.second))
 		}
 		return slices.Concat(text, []byte(" "), rows.Cell(c.clock))
 	}

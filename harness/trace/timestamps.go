@@ -138,7 +138,7 @@ func (t *timestamps) read(rows *table.Reader, columns plainColumns) time.Duratio
 		return 0
 	}
 	at := time.Duration(parsed.UnixNano())
-	clocked := at%day != 0 || bytes.ContainsRune(text, ':')
+	clocked := at%day != 0 || bytes.ContainsRune(text, ':') || bytes.Contains(text, []byte("T0000"))
 	t.dated, t.clocked, t.clockless = true, t.clocked || clocked, t.clockless || !clocked
 	return at
 }
@@ -185,7 +185,8 @@ func (t *timestamps) readNumber(rows *table.Reader, columns plainColumns) time.D
 		return 0
 	}
 	if since < earliestEpoch {
-		if len(rows.Cell(columns.date)) > 0 {
+		// A short number there only counts the days.
+		if len(rows.Cell(columns.date)) > len("366") {
 			rows.Reject(columns.time, "is no time of day, such as 09:30:00, to go with column %s: if it is how long the call ran, "+
 				"name it duration_ms or duration_s, and if it counts from the trace's start, remove the other", table.Quote(rows.Header.Names[columns.date]))
 		}
