@@ -54,9 +54,6 @@ func (p *Peak) Hold(now Time, period Seconds, count int) int {
 	return p.falling[0].count
 }
 
-// HighestAt is the last tick that reached the count that Hold last returned.
-func (p *Peak) HighestAt() Time { return p.falling[0].at }
-
 // Highest is the count that the last Hold returned, and when it was last recorded.
 func (p *Peak) Highest() (count int, at Time) { return p.falling[0].count, p.falling[0].at }
 

@@ -39,7 +39,7 @@ func (p *Plan) buildModel() error {
 		m, f := &p.members[i], &p.model.Functions[i]
 		f.Profile, f.RunLimit = p.scoredTimes().of(m), p.model.Timeout
 		f.Earlier = p.historyTimes().of(m)
-		if p.scoredTimes().takesRecordedExec(m) {
+		if m.recordedExec = p.scoredTimes().takesRecordedExec(m); m.recordedExec {
 			f.RunLimit = cmp.Or(p.Overrides.Timeout, recordedRunLimit)
 		}
 		err := p.describe(m, f)

@@ -50,6 +50,8 @@ type member struct {
 	request workload.Request
 	// traced is the trace's function whose calls it gets, if there is one.
 	traced *trace.Function
+	// recordedExec says that its scored requests take as long as the trace has them.
+	recordedExec bool
 }
 
 // NewPlan checks the inputs against each other, and reads any trace. It starts and writes nothing.

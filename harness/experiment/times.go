@@ -60,7 +60,7 @@ func (t times) takesRecordedExec(m *member) bool {
 	return t.playsOwnDurations(m) && (m.traced.Profile.Exec != nil || m.traced.Stats(0, t.trace.Length).LongestExec > 0)
 }
 
-// describe says where the start-up and execution times came from.
+// describe says where the scored start-up and execution times came from.
 func (t times) describe() (start, exec string) {
 	assumed := t.Overrides.Or(t.Scenario.Platform.Profile)
 	start, exec = fmt.Sprint(assumed.ColdStart), fmt.Sprint(assumed.Exec)
@@ -76,7 +76,7 @@ func (t times) describe() (start, exec string) {
 		if t.standsForItself(m) && m.traced.Profile.ColdStart != nil && t.measured == nil && t.Overrides.ColdStart == nil {
 			starts++
 		}
-		if t.takesRecordedExec(m) {
+		if m.recordedExec {
 			execs++
 		}
 	}

@@ -65,7 +65,7 @@ func (w *watcher) keepRequest(due time.Duration, run, replica int, request measu
 	}
 	record := results.Request{
 		Request: request, Function: w.function.Name, Run: run, Invocation: w.invocation, Due: workload.Epoch.Add(due),
-		Method: w.sent.Method, Path: "/function/" + w.function.Name, Code: http.StatusOK,
+		Method: w.sent.Method, Path: "/function/" + w.function.Name,
 	}
 	switch {
 	case !request.Failed:

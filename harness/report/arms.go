@@ -9,6 +9,7 @@ import (
 
 	"github.com/thaw/thaw/harness/measure"
 	"github.com/thaw/thaw/harness/results"
+	"github.com/thaw/thaw/internal/plain"
 )
 
 // Marks follow a policy's name in a table, and the footnote explains them.
@@ -40,7 +41,7 @@ func newArms(stored []results.Arm, listed []string, fit func(spec string) string
 	arms := make([]arm, len(stored))
 	for i, a := range stored {
 		arms[i] = arm{Arm: a, name: a.Policy, functions: maps.Clone(blank)}
-		if spec := printable(a.Policy); fit(spec) != spec || uses[a.Policy] > 1 {
+		if spec := plain.Printable(a.Policy); fit(spec) != spec || uses[a.Policy] > 1 {
 			numbered := fmt.Sprintf("[%d] %s", i+1, spec)
 			arms[i].name = fit(numbered)
 			arms[i].shortened = arms[i].name != numbered

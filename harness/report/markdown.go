@@ -8,6 +8,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/olekukonko/tablewriter/pkg/twwidth"
+
+	"github.com/thaw/thaw/internal/plain"
 )
 
 // markdown lays a report out as GitHub's Markdown. Its methods take text as the user wrote it, and skip what is empty.
@@ -22,7 +24,7 @@ var (
 	listMarker = regexp.MustCompile(`^(\d*)([-+]|[.)](?: |$))`)
 )
 
-func escape(text string) string { return inlineMarkup.Replace(printable(text)) }
+func escape(text string) string { return inlineMarkup.Replace(plain.Printable(text)) }
 
 func (m *markdown) heading(level int, text string) {
 	fmt.Fprintf(&m.out, "%s %s\n\n", strings.Repeat("#", level), escape(text))

@@ -6,16 +6,13 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/thaw/thaw/internal/plain"
 )
 
 // decimal writes a value that is not negative, with commas.
 func decimal(value float64, places int) string {
-	text := strconv.FormatFloat(value, 'f', places, 64)
-	whole, _, _ := strings.Cut(text, ".")
-	for i := len(whole) - 3; i > 0; i -= 3 {
-		text = text[:i] + "," + text[i:]
-	}
-	return text
+	return plain.Grouped(strconv.FormatFloat(value, 'f', places, 64))
 }
 
 // placesFor is how many decimal places show at least so many significant digits.

@@ -34,7 +34,7 @@ type entry struct{ term, text string }
 func Text(w io.Writer, s results.Summary) error {
 	var page terminal
 	shown, total := rankFunctions(s.Arms, terminalFunctionRows/max(1, len(s.Arms)))
-	arms := newArms(s.Arms, shown, func(spec string) string { return shorten(spec, longestName) })
+	arms := newArms(s.Arms, shown, func(spec string) string { return plain.Shorten(spec, longestName) })
 
 	page.title(title(s))
 	page.paragraph(incomplete(s))
@@ -78,17 +78,29 @@ func Text(w io.Writer, s results.Summary) error {
 		page.paragraph("Cold starts leave out first calls. A setting in brackets is beaten by another of the same policy.")
 		page.plots(curves)
 	}
-	if curves = compared(curves); len(curves) > 0 {
-		page.heading(withWarnings(gainsTitle, s))
-		page.table(gainTable(curves, arms[0]))
-		page.paragraph(gainCaption(arms[0]))
-		page.entries(gainNotes(curves, arms[0]))
-		page.heading(withWarnings(settingsTitle, s))
-		page.table(settingTable(curves, arms[0]))
-		page.paragraph(settingCaption)
-	}
+	writeGains(&page, page.heading, s, curves, arms)
 	page.paragraph(incomplete(s))
 	return page.writeTo(w)
+}
+
+// layout is what the terminal and Markdown do alike.
+type layout interface {
+	paragraph(text string)
+	entries(list []entry)
+	table(build table)
+}
+
+func writeGains(page layout, heading func(string), s results.Summary, curves []curve, arms []arm) {
+	if curves = compared(curves); len(curves) == 0 {
+		return
+	}
+	heading(withWarnings(gainsTitle, s))
+	page.table(gainTable(curves, arms[0]))
+	page.paragraph(gainCaption(arms[0]))
+	page.entries(gainNotes(curves, arms[0]))
+	heading(withWarnings(settingsTitle, s))
+	page.table(settingTable(curves, arms[0]))
+	page.paragraph(settingCaption)
 }
 
 func firstFew(list []entry, few int) []entry {
@@ -115,15 +127,7 @@ func Markdown(s results.Summary) []byte {
 		page.table(policyTable(arms, costColumns))
 		page.paragraph(footnote(s))
 		page.entries(verdicts(arms))
-		if curves := compared(curves); len(curves) > 0 {
-			page.heading(2, withWarnings(gainsTitle, s))
-			page.table(gainTable(curves, arms[0]))
-			page.paragraph(gainCaption(arms[0]))
-			page.entries(gainNotes(curves, arms[0]))
-			page.heading(2, withWarnings(settingsTitle, s))
-			page.table(settingTable(curves, arms[0]))
-			page.paragraph(settingCaption)
-		}
+		writeGains(&page, func(text string) { page.heading(2, text) }, s, curves, arms)
 		page.heading(2, "Requests and latency")
 		page.table(policyTable(arms, requestColumns))
 	}

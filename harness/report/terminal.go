@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/olekukonko/tablewriter/pkg/twwidth"
+
+	"github.com/thaw/thaw/internal/plain"
 )
 
 const (
@@ -42,9 +44,9 @@ func (t *terminal) heading(text string) {
 }
 
 func (t *terminal) paragraph(text string) {
-	if text = printable(text); text != "" {
+	if text = plain.Printable(text); text != "" {
 		t.blank()
-		t.lines = append(t.lines, wrap(text, pageWidth)...)
+		t.lines = append(t.lines, plain.Wrap(text, pageWidth)...)
 	}
 }
 
@@ -55,13 +57,13 @@ func (t *terminal) entries(list []entry) {
 	t.blank()
 	terms := make([]string, len(list))
 	for i, e := range list {
-		terms[i] = printable(e.term)
+		terms[i] = plain.Printable(e.term)
 	}
 	terms = abridge(terms, longestTerm)
 	indent := widest(terms...) + len(gap)
 	for i, e := range list {
 		term := terms[i]
-		for _, line := range wrap(printable(e.text), pageWidth-indent) {
+		for _, line := range plain.Wrap(plain.Printable(e.text), pageWidth-indent) {
 			t.lines = append(t.lines, term+padding(term, indent)+line)
 			term = ""
 		}
@@ -102,14 +104,14 @@ func (t *terminal) plots(curves []curve) {
 	labels := [3]string{"", "  Cold starts", "  Idle GiB·s"}
 	indent := widest(labels[:]...)
 	for _, c := range curves {
-		indent = max(indent, widest(printable(c.arm.label())))
+		indent = max(indent, widest(plain.Printable(c.arm.label())))
 	}
 	t.blank()
 	for _, c := range curves {
-		labels[0] = printable(c.arm.label())
+		labels[0] = plain.Printable(c.arm.label())
 		used := pageWidth
 		for _, cells := range c.plot() {
-			cells[0] = shorten(printable(cells[0]), longestTerm)
+			cells[0] = plain.Shorten(plain.Printable(cells[0]), longestTerm)
 			width := len(gap) + widest(cells[:]...)
 			if used+width > pageWidth {
 				for _, label := range labels {
@@ -130,7 +132,7 @@ func (g grid) measure() (first, total int) {
 	for c, header := range g.header {
 		width := widest(strings.Split(header, "\n")...)
 		for _, row := range g.rows {
-			row[c] = printable(row[c])
+			row[c] = plain.Printable(row[c])
 			width = max(width, widest(row[c]))
 		}
 		if c == 0 {

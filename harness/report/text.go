@@ -9,8 +9,6 @@ import (
 	"github.com/thaw/thaw/internal/plain"
 )
 
-var printable, shorten, wrap = plain.Printable, plain.Shorten, plain.Wrap
-
 // abridge fits names in width columns. It drops their middles, since a trace's names can share a long
 // start or end, and numbers them if two would still look alike.
 func abridge(names []string, width int) []string {
@@ -34,16 +32,16 @@ func abridge(names []string, width int) []string {
 }
 
 func elide(text string, width int) string {
-	if shorten(text, width) == text {
+	if plain.Shorten(text, width) == text {
 		return text
 	}
 	end := []rune(text)
 	tail := string(end[max(0, len(end)-width/4):])
 	// Joining can change the width of marks and emoji.
-	if joined := shorten(text, width-twwidth.Width(tail)) + tail; twwidth.Width(joined) <= width {
+	if joined := plain.Shorten(text, width-twwidth.Width(tail)) + tail; twwidth.Width(joined) <= width {
 		return joined
 	}
-	return shorten(text, width)
+	return plain.Shorten(text, width)
 }
 
 // padding is the spaces that bring text to width columns.

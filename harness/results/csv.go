@@ -6,8 +6,6 @@ import (
 	"iter"
 	"strconv"
 	"time"
-
-	"github.com/thaw/thaw/internal/plain"
 )
 
 // unknown is the cell of a value that was not measured.
@@ -26,8 +24,6 @@ func writeCSV(w io.Writer, header []string, rows iter.Seq[[]string]) error {
 	out.Flush()
 	return out.Error()
 }
-
-func textCell(text string) string { return plain.Cell(text) }
 
 func secondsCell(d time.Duration) string { return exactCell(float64(d) / float64(time.Second)) }
 

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/thaw/thaw/harness/measure"
+	"github.com/thaw/thaw/internal/plain"
 )
 
 // Curve is one arm's policy at each value of its main setting.
@@ -43,7 +44,7 @@ func (f *Folder) WriteFrontier(curves []Curve) error {
 			for i, c := range curves {
 				best := c.Best()
 				for _, p := range c.Points {
-					row := []string{strconv.Itoa(i + 1), textCell(c.Policy), textCell(c.Key), textCell(p.Value), textCell(p.Policy), flagCell(slices.ContainsFunc(best, p.Ties))}
+					row := []string{strconv.Itoa(i + 1), plain.Cell(c.Policy), plain.Cell(c.Key), plain.Cell(p.Value), plain.Cell(p.Policy), flagCell(slices.ContainsFunc(best, p.Ties))}
 					if !yield(append(row, measureCells(p.Measures)...)) {
 						return
 					}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/thaw/thaw/harness/platform"
 	"github.com/thaw/thaw/internal/kmeans"
+	"github.com/thaw/thaw/internal/plain"
 )
 
 // invocationColumns start with those of table 7.5 in Kosakov 2025, in its order.
@@ -37,7 +38,7 @@ func writeInvocations(w io.Writer, records Records, slo time.Duration) error {
 			id++
 			f := functions[r.Function]
 			used := f.usageCells(usage.covering(r))
-			row = append(row[:0], strconv.Itoa(id), textCell(r.Function), strconv.Itoa(r.Invocation), strconv.Itoa(r.Run),
+			row = append(row[:0], strconv.Itoa(id), plain.Cell(r.Function), strconv.Itoa(r.Invocation), strconv.Itoa(r.Run),
 				secondsCell(r.Latency), used.cpu, used.memory)
 			row = append(row, f.cells[:]...)
 			row = append(row, label(r.Latency))

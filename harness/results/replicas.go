@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/thaw/thaw/harness/platform"
+	"github.com/thaw/thaw/internal/plain"
 )
 
 var replicaColumns = []string{
@@ -34,9 +35,9 @@ func writeReplicas(w io.Writer, records Records) error {
 				cause = e.Cause.Error()
 			}
 			if !yield([]string{
-				secondsCell(e.At.Sub(records.Start)), textCell(e.Function), textCell(e.Replica), string(e.State),
+				secondsCell(e.At.Sub(records.Start)), plain.Cell(e.Function), plain.Cell(e.Replica), string(e.State),
 				strconv.Itoa(len(ready[e.Function])), cpuLimitCell(e.Limits.MilliCPU), bytesCell(e.Limits.MemoryBytes),
-				secondsCell(e.Busy), textCell(cause),
+				secondsCell(e.Busy), plain.Cell(cause),
 			}) {
 				return
 			}

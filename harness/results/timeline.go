@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"time"
+
+	"github.com/thaw/thaw/internal/plain"
 )
 
 // Timeline is a simulated arm's scored period, thinned to sums over bins of one width.
@@ -41,7 +43,7 @@ func (t Timeline) rows(yield func([]string) bool) {
 		for len(edges) <= len(bins) {
 			edges = append(edges, secondsCell(time.Duration(len(edges))*t.Width))
 		}
-		name := textCell(t.Functions[function])
+		name := plain.Cell(t.Functions[function])
 		for i, bin := range bins {
 			if bin == (TimelineBin{}) {
 				continue

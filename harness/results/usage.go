@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/thaw/thaw/harness/platform"
+	"github.com/thaw/thaw/internal/plain"
 )
 
 // amountColumns are what usage.csv and invocations.csv both say of a sample.
@@ -53,7 +54,7 @@ func writeUsage(w io.Writer, records Records) error {
 		var row []string
 		for _, s := range samplesInOrder(records.Usage) {
 			row = append(row[:0], secondsCell(s.From.Sub(records.Start)), secondsCell(s.To.Sub(records.Start)),
-				textCell(s.Function), textCell(s.Replica), secondsCell(s.CPU))
+				plain.Cell(s.Function), plain.Cell(s.Replica), secondsCell(s.CPU))
 			amounts := amountCells(s)
 			if row = append(row, amounts[:]...); !yield(row) {
 				return

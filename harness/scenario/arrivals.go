@@ -98,6 +98,9 @@ func (a *arrivals) span(functions int) time.Duration {
 	return time.Duration(min(nanoseconds, float64(maxLength+durations.Day)))
 }
 
+// leavesPeriod reports whether a run of that length could, with its jitter.
+func (a *arrivals) leavesPeriod(span time.Duration) bool { return span+2*a.jitter > a.every }
+
 // requests is how many calls one function can expect over the history and the scored period.
 func (a *arrivals) requests(history time.Duration) float64 {
 	if a.pattern == poisson {
@@ -111,7 +114,7 @@ func (s *Scenario) CheckExec(exec time.Duration) error {
 	for _, g := range s.groups() {
 		slower := *g.arrivals
 		slower.exec = exec
-		if span := slower.span(len(g.functions)); g.pattern == sequential && span+2*g.jitter > g.every {
+		if span := slower.span(len(g.functions)); g.pattern == sequential && g.leavesPeriod(span) {
 			return fmt.Errorf("%s:%d: at --exec %s a run lasts %s, and with its jitter could leave its period of %s",
 				s.File, g.line, durations.Format(exec), durations.Format(span), durations.Format(g.every))
 		}
@@ -131,7 +134,7 @@ func (s *Scenario) checkTraffic(file *yamlfile.File) {
 		if g.pattern == poisson {
 			continue
 		}
-		if span := g.span(functions); span+2*g.jitter > g.every {
+		if span := g.span(functions); g.leavesPeriod(span) {
 			lasts := "invocations / rate"
 			if g.pattern == sequential {
 				lasts = "functions × invocations × platform.exec"

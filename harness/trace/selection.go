@@ -52,7 +52,6 @@ type roster struct {
 	// kept have a call. While sampling there are up to twice too many, and none that ranks after the cutoff.
 	kept   []*candidate
 	cutoff uint64
-	called int
 }
 
 func newRoster(selection Selection, store *store) *roster {
@@ -150,7 +149,6 @@ func matches(pattern, name string) bool {
 // admit is told of a function's first call.
 func (r *roster) admit(c *candidate) error {
 	c.called = true
-	r.called++
 	size := r.selection.Sample
 	if size > 0 {
 		if c.rank = workload.Key(r.selection.Seed, c.function.Name)[0]; c.rank > r.cutoff {

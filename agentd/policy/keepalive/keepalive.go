@@ -58,7 +58,8 @@ func (s *scaler) Decide(seen policy.Observation) policy.Decision {
 	if s.replicas == 0 {
 		return policy.Decision{Next: policy.Never}
 	}
-	s.unneededFor = now - s.peak.HighestAt()
+	_, neededAt := s.peak.Highest()
+	s.unneededFor = now - neededAt
 	return policy.Decision{Replicas: s.replicas, Next: seen.Now + s.idle - s.unneededFor}
 }
 
