@@ -16,11 +16,11 @@ import (
 	"github.com/thaw/thaw/harness/report"
 	"github.com/thaw/thaw/harness/results"
 	"github.com/thaw/thaw/harness/scenario"
-	"github.com/thaw/thaw/harness/stack"
 	"github.com/thaw/thaw/harness/trace"
 	"github.com/thaw/thaw/harness/tracecmd"
 	"github.com/thaw/thaw/internal/cli"
 	"github.com/thaw/thaw/internal/durations"
+	"github.com/thaw/thaw/internal/stack"
 )
 
 // tracePolicies are compared on a trace that comes with no scenario.

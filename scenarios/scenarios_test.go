@@ -11,7 +11,7 @@ import (
 
 	"github.com/thaw/thaw/functions/handlers"
 	"github.com/thaw/thaw/functions/server"
-	"github.com/thaw/thaw/harness/stack"
+	"github.com/thaw/thaw/internal/stack"
 	"github.com/thaw/thaw/scenarios"
 )
 

@@ -30,8 +30,9 @@ func Describe(name string, settings openfaas.Settings, slots int) (policy.Functi
 	function := policy.Function{Name: name, Limits: limits, Scaling: scaling, Slots: slots}
 	if settings.Requests != nil {
 		// Kubernetes allows a request of 0, which is none.
-		requested, _ := (&openfaas.Resources{CPU: settings.Requests.CPU}).Parse()
-		function.RequestedMilliCPU = requested.MilliCPU
+		cpu, _ := (&openfaas.Resources{CPU: settings.Requests.CPU}).Parse()
+		memory, _ := (&openfaas.Resources{Memory: settings.Requests.Memory}).Parse()
+		function.RequestedMilliCPU, function.RequestedMemoryBytes = cpu.MilliCPU, memory.MemoryBytes
 	}
 	return function, errors.Join(badLimits, badLabels)
 }
@@ -41,6 +42,8 @@ type Controller struct {
 	function policy.Function
 	scaler   policy.Scaler
 	lag      policy.Seconds
+	// sizing is nil unless the scaler is a Resizer.
+	sizing *sizing
 
 	// desired, ready and inFlight are as last read, or as last ordered. Desired is -1 before that.
 	desired, ready int
@@ -67,6 +70,9 @@ func (c *Controller) Detached() bool {
 
 // Step returns the replica count to set. Call Scaled once a change has been made.
 func (c *Controller) Step(reading policy.Reading) int {
+	if c.sizing != nil {
+		c.sizing.watch(reading, c.function.Limits)
+	}
 	changed := reading.Active() || reading.Desired != c.desired || reading.Ready != c.ready
 	if !changed && reading.Now < c.next {
 		return reading.Desired
@@ -82,6 +88,9 @@ func (c *Controller) Step(reading policy.Reading) int {
 	}
 
 	decision := c.scaler.Decide(seen)
+	if c.sizing != nil {
+		c.sizing.decide(c.function)
+	}
 	c.next, c.value = max(decision.Next, seen.Now+1), decision.Value
 	replicas := c.bounded(decision.Replicas, seen.Desired)
 	if (replicas < seen.Desired && seen.Now < c.holdUntil) || (replicas == 0 && seen.InFlight > 0) {

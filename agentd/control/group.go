@@ -24,11 +24,17 @@ func NewGroup(p policy.Policy, lag policy.Seconds) *Group {
 }
 
 // Controller returns the function's controller. It makes a new one for a function that it has not
-// seen, or whose limits or scaling labels have changed.
+// seen, or whose limits or scaling labels someone else has changed.
 func (g *Group) Controller(function policy.Function) *Controller {
 	controller := g.controllers[function.Name]
+	if controller != nil && controller.ordered(function.Limits) {
+		controller.Resized(function.Limits)
+	}
 	if controller == nil || controller.function != function {
 		controller = &Controller{function: function, scaler: g.policy.NewScaler(function), lag: g.lag, desired: -1}
+		if resizer, ok := controller.scaler.(policy.Resizer); ok {
+			controller.sizing = &sizing{resizer: resizer, deployedMemory: function.Limits.MemoryBytes}
+		}
 		g.controllers[function.Name], g.inOrder = controller, nil
 	}
 	return controller

@@ -16,12 +16,24 @@ type Kind struct {
 	Emulated bool
 	// Bound marks one that knows the future, which only the simulator can play.
 	Bound bool
+	Needs Needs
 	Keys  []Key
 	// Sweep is the setting that trades cold starts for idle memory, if there is one.
 	Sweep Sweep
 	// New makes a policy that has learned nothing. Values that options could not read fail the SPEC.
 	New func(options *Options) Policy
 }
+
+// Needs are what a policy cannot work without. Where one is lacking, a report gives no figures for it.
+type Needs struct {
+	// CPU is a measure of the replicas' CPU use.
+	CPU bool
+	// Resizing is a measure of their memory use, and limits that can be changed and take effect.
+	Resizing bool
+}
+
+// ModelKey names the file or URL of a policy's model. The program reads it, since a policy does no I/O.
+const ModelKey = "model"
 
 // Key is a setting that a SPEC may give.
 type Key struct {
@@ -45,10 +57,19 @@ type Spec struct {
 	Text   string
 	Kind   Kind
 	values map[string]string
+	model  []byte
 }
 
 // New makes a fresh instance of the policy.
-func (s Spec) New() Policy { return s.Kind.New(&Options{values: s.values}) }
+func (s Spec) New() Policy { return s.Kind.New(&Options{values: s.values, model: s.model}) }
+
+// WithModel is the same SPEC with the content of its ModelKey, which the policy must accept.
+func (s Spec) WithModel(model []byte) (Spec, error) {
+	s.model = model
+	options := &Options{values: s.values, model: model}
+	s.Kind.New(options)
+	return s, options.err
+}
 
 // CheckRunnable refuses a bound, which cannot scale real functions.
 func (s Spec) CheckRunnable() error {
@@ -69,7 +90,9 @@ func (s Spec) With(key, value string) (Spec, error) {
 			settings = append(settings, known.Name+"="+given)
 		}
 	}
-	return ParseSpec(s.Kind.Name+":"+strings.Join(append(settings, key+"="+value), ","), []Kind{s.Kind})
+	changed, err := ParseSpec(s.Kind.Name+":"+strings.Join(append(settings, key+"="+value), ","), []Kind{s.Kind})
+	changed.model = s.model
+	return changed, err
 }
 
 // ParseSpec reads a SPEC that names one of the kinds.

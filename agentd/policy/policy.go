@@ -36,6 +36,19 @@ type Stateful interface {
 	encoding.BinaryUnmarshaler
 }
 
+// Resizer is a Scaler that also sets its function's limits. Its Kind must say so in Needs.
+type Resizer interface {
+	// Resize is called after each Decide. It returns the current limits, or others and why. No limit is
+	// lowered past the floor, and one that the function lacks is not added.
+	Resize(current, floor Limits) (wanted Limits, reason string)
+}
+
+// Learner is a Policy that improves the model it was made from, which is then saved for the next run.
+type Learner interface {
+	// Model may be called whenever no scaler is deciding.
+	Model() ([]byte, error)
+}
+
 // Shared is a Policy whose scalers have a model in common. They may read it in Decide, and only Merge
 // may change it, so that results do not depend on the order or the cores on which they ran.
 type Shared interface {
@@ -66,9 +79,9 @@ type (
 type Function struct {
 	Name   string
 	Limits Limits
-	// RequestedMilliCPU is what the scheduler sets aside for a replica, or zero.
-	RequestedMilliCPU int64
-	Scaling           Scaling
+	// RequestedMilliCPU and RequestedMemoryBytes are what the scheduler sets aside for a replica, or zero.
+	RequestedMilliCPU, RequestedMemoryBytes int64
+	Scaling                                 Scaling
 	// Slots is how many requests at once fill a replica.
 	Slots int
 }
@@ -83,6 +96,10 @@ func (f Function) MemoryBytes() int64 {
 	}
 	return f.Limits.MemoryBytes
 }
+
+// MemoryFloor is the least memory limit that is safe for a replica's observed peak: half as much again,
+// and at least 16 MiB more, since readings a second apart miss brief spikes.
+func MemoryFloor(peakBytes int64) int64 { return peakBytes + max(peakBytes/2, 16<<20) }
 
 // Load is what a gateway's counters gained. A request counts as started only after any cold wait.
 type Load struct {
@@ -102,6 +119,7 @@ type Reading struct {
 	InFlight       int64
 	Desired, Ready int
 	// Usage is nil where the platform does not report it. Copy what is to be kept past this decision.
+	// Its memory is zero if that is unknown.
 	Usage *Usage
 }
 

@@ -16,13 +16,13 @@ import (
 	"github.com/thaw/thaw/harness/results"
 	"github.com/thaw/thaw/harness/runtimes"
 	"github.com/thaw/thaw/harness/sim"
-	"github.com/thaw/thaw/harness/stack"
 	"github.com/thaw/thaw/harness/workload"
 	"github.com/thaw/thaw/internal/cli"
 	"github.com/thaw/thaw/internal/clock"
 	"github.com/thaw/thaw/internal/durations"
 	"github.com/thaw/thaw/internal/openfaas"
 	"github.com/thaw/thaw/internal/plain"
+	"github.com/thaw/thaw/internal/stack"
 )
 
 const (

@@ -20,7 +20,7 @@ import (
 	"github.com/thaw/thaw/harness/runtimes"
 	"github.com/thaw/thaw/harness/runtimes/runtimetest"
 	"github.com/thaw/thaw/harness/scenario"
-	"github.com/thaw/thaw/harness/stack"
+	"github.com/thaw/thaw/internal/stack"
 )
 
 const oneFunction = "provider: {name: openfaas}\nfunctions:\n  f: {image: any, limits: {memory: 1Gi}}\n"

@@ -9,9 +9,9 @@ import (
 	"github.com/thaw/thaw/harness/calibrate"
 	"github.com/thaw/thaw/harness/scenario"
 	"github.com/thaw/thaw/harness/sim"
-	"github.com/thaw/thaw/harness/stack"
 	"github.com/thaw/thaw/harness/trace"
 	"github.com/thaw/thaw/harness/workload"
+	"github.com/thaw/thaw/internal/stack"
 )
 
 // Inputs are what the user chose.

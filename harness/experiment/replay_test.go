@@ -17,9 +17,9 @@ import (
 	"github.com/thaw/thaw/agentd/policy/catalog"
 	"github.com/thaw/thaw/harness/results"
 	"github.com/thaw/thaw/harness/scenario"
-	"github.com/thaw/thaw/harness/stack"
 	"github.com/thaw/thaw/harness/timing"
 	"github.com/thaw/thaw/harness/trace"
+	"github.com/thaw/thaw/internal/stack"
 )
 
 // calls are rows of a plain trace: one call each so many seconds, from one time up to another.

@@ -4,9 +4,9 @@ import (
 	"net/http"
 	"path/filepath"
 
-	"github.com/thaw/thaw/harness/stack"
 	"github.com/thaw/thaw/harness/workload"
 	"github.com/thaw/thaw/internal/openfaas"
+	"github.com/thaw/thaw/internal/stack"
 	"github.com/thaw/thaw/internal/suggest"
 	"github.com/thaw/thaw/internal/yamlfile"
 	"github.com/thaw/thaw/scenarios"

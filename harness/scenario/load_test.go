@@ -13,9 +13,9 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/thaw/thaw/harness/measure"
-	"github.com/thaw/thaw/harness/stack"
 	"github.com/thaw/thaw/harness/timing"
 	"github.com/thaw/thaw/harness/workload"
+	"github.com/thaw/thaw/internal/stack"
 )
 
 const minimal = "arrivals: {pattern: poisson, mean_gap: 1m, duration: 1h}\n"

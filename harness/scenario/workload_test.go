@@ -11,8 +11,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"github.com/thaw/thaw/harness/stack"
 	"github.com/thaw/thaw/harness/workload"
+	"github.com/thaw/thaw/internal/stack"
 )
 
 func calls(stream workload.Stream) []workload.Call {

@@ -11,8 +11,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/thaw/thaw/harness/stack"
 	"github.com/thaw/thaw/internal/openfaas"
+	"github.com/thaw/thaw/internal/stack"
 )
 
 // head ends at line 5, inside a function.

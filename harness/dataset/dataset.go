@@ -1,0 +1,94 @@
+// Package dataset reads records of invocations, and prepares from them the table that q-resources learns from:
+// table 7.3 of Kosakov 2025.
+package dataset
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/thaw/thaw/internal/kmeans"
+	"github.com/thaw/thaw/internal/openfaas"
+)
+
+// Dataset is invocations as they were read. It has at least one record.
+type Dataset struct {
+	// Sources are the files' and folders' names, without their directories.
+	Sources   []string
+	Functions []Function
+	Records   []Record
+	// Notes are sentences on what was left out or assumed, and the credit that public data are owed.
+	Notes []string
+}
+
+// Function is a function under one pair of limits.
+type Function struct {
+	Name string
+	// Limits are zero where the source does not give them.
+	Limits     openfaas.Limits
+	ColdStarts int64
+}
+
+// Record is one invocation.
+type Record struct {
+	// Latency is from end to end, in seconds.
+	Latency float32
+	// CPU and Memory are use relative to the limit, from 0 to 1.
+	CPU, Memory float32
+	// Function is an index into the dataset's.
+	Function int32
+	Failed   bool
+}
+
+// Read joins the files and folders at the paths.
+func Read(_ context.Context, _ ...string) (*Dataset, error) { return nil, errors.ErrUnsupported }
+
+// Label is a cluster of latencies.
+type Label int
+
+// The labels, in order of latency.
+const (
+	Low Label = iota
+	Medium
+	High
+)
+
+func (l Label) String() string { return [...]string{"low", "medium", "high"}[l] }
+
+// Table is a dataset with its latency labels and each function's adherence to an SLO.
+type Table struct {
+	*Dataset
+	SLO time.Duration
+	// Centres are those of the latency clusters, in seconds.
+	Centres kmeans.Centres
+	// Totals has an entry for each function.
+	Totals []Totals
+}
+
+// Totals count one function's records.
+type Totals struct {
+	Invocations, AboveThreshold int64
+}
+
+// Prepare clusters the latencies and counts violations of the SLO.
+func (d *Dataset) Prepare(slo time.Duration) *Table {
+	t := &Table{Dataset: d, SLO: slo, Totals: make([]Totals, len(d.Functions))}
+	latencies := make([]float64, len(d.Records))
+	for i, record := range d.Records {
+		latencies[i] = float64(record.Latency)
+		if t.Totals[record.Function].Invocations++; record.Failed || record.Latency > float32(slo.Seconds()) {
+			t.Totals[record.Function].AboveThreshold++
+		}
+	}
+	t.Centres = kmeans.Fit(latencies, 3)
+	return t
+}
+
+// Label is the record's cluster. Two distinct latencies are low and high, and a single one is low.
+func (t *Table) Label(record Record) Label {
+	label := Label(t.Centres.Nearest(float64(record.Latency)))
+	if len(t.Centres) == 2 && label == Medium {
+		return High
+	}
+	return label
+}
