@@ -109,17 +109,43 @@ func (l *Loop) stepFunction(ctx context.Context, status openfaas.Status, reading
 	}
 	controller := l.Group.Controller(function)
 	replicas := controller.Step(reading)
-	if replicas == reading.Desired || !l.Manages(status) {
+	if !l.Manages(status) {
 		return controller.Next(), nil
 	}
+	// Resizing first lets any new replica start at the new size.
+	notResized := l.resize(ctx, status, controller)
+	return controller.Next(), errors.Join(notResized, l.scale(ctx, status, controller, replicas))
+}
+
+func (l *Loop) resize(ctx context.Context, status openfaas.Status, controller *control.Controller) error {
+	order, due := controller.Resize()
+	if !due {
+		return nil
+	}
+	if provider, err := l.Gateway.Provider(ctx); err != nil || !provider.Embedded() {
+		return err
+	}
+	deployment := openfaas.Deployment{Service: status.Name, Settings: status.Settings}
+	deployment.Limits = order.Limits.Resources()
+	if err := l.Gateway.Update(ctx, deployment); err != nil {
+		return fmt.Errorf("resizing: %w", err)
+	}
+	l.Log.Info("resized", "function", status.Name, "from", *status.Limits, "to", *deployment.Limits, "reason", order.Reason)
+	return nil
+}
+
+func (l *Loop) scale(ctx context.Context, status openfaas.Status, controller *control.Controller, replicas int) error {
+	if replicas == status.Replicas {
+		return nil
+	}
 	if err := l.Gateway.Scale(ctx, status.Name, status.Namespace, replicas); err != nil {
-		return controller.Next(), err
+		return err
 	}
 	controller.Scaled(replicas)
-	details := []any{"function", status.Name, "from", reading.Desired, "to", replicas, "reason", controller.Reason()}
+	details := []any{"function", status.Name, "from", status.Replicas, "to", replicas, "reason", controller.Reason()}
 	if controller.Value() > 0 {
 		details = append(details, "benefit_per_cost", controller.Value())
 	}
 	l.Log.Info("scaled", details...)
-	return controller.Next(), nil
+	return nil
 }

@@ -56,6 +56,18 @@ func (c *Client) Deploy(ctx context.Context, deployment Deployment) error {
 	return c.call(ctx, deployTimeout, http.MethodPost, "functions", nil, deployment, nil)
 }
 
+// Update replaces a function's whole definition.
+func (c *Client) Update(ctx context.Context, deployment Deployment) error {
+	return c.call(ctx, deployTimeout, http.MethodPut, "functions", nil, deployment, nil)
+}
+
+// Provider asks what runs the gateway's functions.
+func (c *Client) Provider(ctx context.Context) (Provider, error) {
+	var info struct{ Provider Provider }
+	err := c.call(ctx, callTimeout, http.MethodGet, "info", nil, nil, &info)
+	return info.Provider, err
+}
+
 // CreateSecret stores a secret for later deployments to name.
 func (c *Client) CreateSecret(ctx context.Context, secret Secret) error {
 	return c.call(ctx, callTimeout, http.MethodPost, "secrets", nil, secret, nil)
