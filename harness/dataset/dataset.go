@@ -3,12 +3,16 @@
 package dataset
 
 import (
-	"context"
-	"errors"
 	"time"
 
 	"github.com/thaw/thaw/internal/kmeans"
 	"github.com/thaw/thaw/internal/openfaas"
+)
+
+// These bound a dataset. Read refuses more, and a caller of Join checks the sums first.
+const (
+	MostRecords   = 20_000_000
+	MostFunctions = 100_000
 )
 
 // Dataset is invocations as they were read. It has at least one record.
@@ -40,9 +44,6 @@ type Record struct {
 	Failed   bool
 }
 
-// Read joins the files and folders at the paths.
-func Read(_ context.Context, _ ...string) (*Dataset, error) { return nil, errors.ErrUnsupported }
-
 // Label is a cluster of latencies.
 type Label int
 
@@ -53,7 +54,7 @@ const (
 	High
 )
 
-func (l Label) String() string { return [...]string{"low", "medium", "high"}[l] }
+func (l Label) String() string { return kmeans.Level(l).String() }
 
 // Table is a dataset with its latency labels and each function's adherence to an SLO.
 type Table struct {
@@ -70,25 +71,28 @@ type Totals struct {
 	Invocations, AboveThreshold int64
 }
 
+// ViolationRate is the share of the records that failed or took longer than the SLO.
+func (t Totals) ViolationRate() float64 {
+	return float64(t.AboveThreshold) / float64(max(t.Invocations, 1))
+}
+
 // Prepare clusters the latencies and counts violations of the SLO.
 func (d *Dataset) Prepare(slo time.Duration) *Table {
 	t := &Table{Dataset: d, SLO: slo, Totals: make([]Totals, len(d.Functions))}
-	latencies := make([]float64, len(d.Records))
+	latencies := make([]float32, len(d.Records))
+	// Rounded as the latencies were, so that one of exactly the SLO meets it.
+	threshold := float32(slo.Seconds())
 	for i, record := range d.Records {
-		latencies[i] = float64(record.Latency)
-		if t.Totals[record.Function].Invocations++; record.Failed || record.Latency > float32(slo.Seconds()) {
+		latencies[i] = record.Latency
+		if t.Totals[record.Function].Invocations++; record.Failed || record.Latency > threshold {
 			t.Totals[record.Function].AboveThreshold++
 		}
 	}
-	t.Centres = kmeans.Fit(latencies, 3)
+	t.Centres = kmeans.Fit(latencies)
 	return t
 }
 
 // Label is the record's cluster. Two distinct latencies are low and high, and a single one is low.
 func (t *Table) Label(record Record) Label {
-	label := Label(t.Centres.Nearest(float64(record.Latency)))
-	if len(t.Centres) == 2 && label == Medium {
-		return High
-	}
-	return label
+	return Label(t.Centres.Level(float64(record.Latency)))
 }

@@ -111,10 +111,6 @@ func latencyLabeller(requests []Request) func(time.Duration) string {
 			latencies = append(latencies, float64(requests[i].Latency))
 		}
 	}
-	labels := []string{"low", "medium", "high"}
-	centres := kmeans.Fit(latencies, len(labels))
-	if len(centres) == 2 {
-		labels = []string{"low", "high"}
-	}
-	return func(latency time.Duration) string { return labels[centres.Nearest(float64(latency))] }
+	centres := kmeans.Fit(latencies)
+	return func(latency time.Duration) string { return centres.Level(float64(latency)).String() }
 }

@@ -60,33 +60,7 @@ func (b *builder) each(all files, read func(*file, *table.Reader)) error {
 	return nil
 }
 
-var (
-	tableName   = regexp.MustCompile(`(?i)\.(csv|tsv|psv)(\.gz)?$`)
-	textName    = regexp.MustCompile(`(?i)(\.(txt|log|tab|dat|gz)|\.([ctp]sv|txt|log)[._-]\d[\d_-]*|^[^.]+)$`)
-	ignoredName = regexp.MustCompile(`(?i)^(\.|(__MACOSX|_SUCCESS)$|~\$|(readme|licen[cs]e)\b)`)
-
-	// advice is for files that hold a table in a form that is not read.
-	advice = []struct {
-		name *regexp.Regexp
-		text string
-	}{
-		{regexp.MustCompile(`(?i)\.(tar(\.\w+)?|t[gx]z)$`), "is an archive: unpack it with tar -xf, and name the folder"},
-		{regexp.MustCompile(`(?i)\.rar$`), "is an archive: unpack it with unrar x or bsdtar -xf, and name the file inside"},
-		{regexp.MustCompile(`(?i)\.(zip|7z)$`), "is an archive: unpack it with unzip or 7z x, and name the folder"},
-		{regexp.MustCompile(`(?i)\.(xz|bz2|zst)$`), "is compressed, but not with gzip: unpack it first"},
-		{regexp.MustCompile(`(?i)\.(xls[xmb]?|ods|numbers)$`), "is a workbook: save the sheet as CSV"},
-		{regexp.MustCompile(`(?i)\.(parquet|jsonl?|ndjson)$`), "is not delimited text: export it as CSV, with the columns timestamp, function and duration"},
-	}
-)
-
-func unreadable(path string) error {
-	for _, form := range advice {
-		if form.name.MatchString(path) {
-			return fmt.Errorf("%s %s", path, form.text)
-		}
-	}
-	return nil
-}
+func unreadable(path string) error { return table.Unreadable(path, "timestamp, function and duration") }
 
 // list finds the tables at a path. There is at least one.
 func (b *builder) list(path string) (files, error) {
@@ -99,10 +73,8 @@ func (b *builder) list(path string) (files, error) {
 		return files{f}, err
 	}
 	folder := lister{builder: b, root: path}
-	for _, inside := range append([]string{"."}, metricsBeside(path)...) {
-		if err := folder.walk(inside, 0); err != nil {
-			return nil, err
-		}
+	if err := table.Walk(path, append([]string{"."}, metricsBeside(path)...), folder.consider); err != nil {
+		return nil, err
 	}
 	if len(folder.found) == 0 {
 		return nil, cmp.Or(folder.unread, fmt.Errorf("%s holds no trace: want CSV files, plain or gzip", path))
@@ -125,9 +97,8 @@ func (b *builder) identify(path, inside string) (*file, error) {
 		return nil, cmp.Or(b.ctx.Err(), unreadable(path), err)
 	}
 	defer rows.Close()
-	// An archive may show a table's header among its own bytes.
-	if err := unreadable(path); err != nil && strings.ContainsRune(strings.Join(slices.Concat(rows.Titles, rows.Header.Names), ""), 0) {
-		return nil, err
+	if rows.InArchive() {
+		return nil, unreadable(path)
 	}
 	return &file{path: path, inside: inside, kind: kindOf(rows.Header), day: dayIn(inside), quiet: !rows.Next()}, nil
 }
@@ -145,7 +116,6 @@ func (b *builder) wantedHeader(path string) string {
 type lister struct {
 	builder *builder
 	root    string
-	visited int
 	found   files
 	// skipped has a sentence for each file that is not read.
 	skipped []string
@@ -153,44 +123,10 @@ type lister struct {
 	unread error
 }
 
-func (l *lister) walk(folder string, depth int) error {
-	if depth > deepestFolder {
-		return fmt.Errorf("%s has folders over %d deep: name the one that holds the trace", l.root, deepestFolder)
-	}
-	entries, err := os.ReadDir(filepath.Join(l.root, folder))
-	if err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		if l.visited++; l.visited > mostFiles {
-			return fmt.Errorf("%s holds over %d files: name the folder that holds the trace", l.root, mostFiles)
-		}
-		if ignoredName.MatchString(entry.Name()) {
-			continue
-		}
-		inside := filepath.Join(folder, entry.Name())
-		info, err := os.Stat(filepath.Join(l.root, inside))
-		if err == nil && info.IsDir() {
-			err = l.walk(inside, depth+1)
-		} else if err == nil && !isEmptyPart(info) {
-			err = l.consider(inside)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// isEmptyPart is true of the files that Spark leaves for a partition with no rows.
-func isEmptyPart(info os.FileInfo) bool {
-	return info.Size() == 0 && strings.HasPrefix(info.Name(), "part-")
-}
-
 // consider lets text that is no trace lie in the folder, but not a CSV file, which may be a damaged day.
 func (l *lister) consider(inside string) error {
 	path, name := filepath.Join(l.root, inside), filepath.Base(inside)
-	if err := unreadable(path); err != nil || !tableName.MatchString(name) && !textName.MatchString(name) {
+	if err := unreadable(path); err != nil || !table.NamedAsText(name) {
 		why := cmp.Or(unreadable(inside), fmt.Errorf("%s is not named as a table: if it is part of the trace, end its name in .csv", inside))
 		l.skipped, l.unread = append(l.skipped, why.Error()), cmp.Or(l.unread, err)
 		return nil
@@ -199,7 +135,7 @@ func (l *lister) consider(inside string) error {
 	switch {
 	case err == nil:
 		l.found = append(l.found, f)
-	case errors.As(err, new(*table.NoHeaderError)) && !tableName.MatchString(name):
+	case errors.As(err, new(*table.NoHeaderError)) && !table.NamedAsTable(name):
 		l.skipped, l.unread = append(l.skipped, inside+" has no known header"), cmp.Or(l.unread, err)
 	default:
 		return err

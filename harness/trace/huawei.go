@@ -1,59 +1,35 @@
 package trace
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"hash/maphash"
 	"math/rand/v2"
-	"regexp"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/thaw/thaw/harness/timing"
+	"github.com/thaw/thaw/harness/trace/huawei"
 	"github.com/thaw/thaw/internal/plain"
 	"github.com/thaw/thaw/internal/table"
 )
 
-const (
-	huawei2023Credit = `Huawei 2023 (CC BY 4.0): Joosen et al., "How Does It Function? Characterizing Long-term Trends in Production Serverless Workloads", SoCC 2023`
-	huawei2025Credit = `Huawei 2025 (CC BY 4.0): Joosen et al., "Serverless Cold Starts and Where to Find Them", EuroSys 2025`
-	// huaweiJoint stands between the parts of a function's name in 2025.
-	huaweiJoint = "---"
-)
-
-var regionName = regexp.MustCompile(`(?i)(?:^|[/_-])(?:r|region[ _-]?)(\d)[/_.-]`)
+const huawei2023Credit = `Huawei 2023 (CC BY 4.0): Joosen et al., "How Does It Function? Characterizing Long-term Trends in Production Serverless Workloads", SoCC 2023`
 
 func checkRegions(all files) error {
 	var first *file
 	var region string
 	for _, f := range all {
-		parts := regionName.FindStringSubmatch(f.inside)
+		named := huawei.Region(f.inside)
 		switch {
-		case parts == nil || !slices.Contains([]*kind{huaweiRequests, huaweiStarts, huaweiSeries}, f.kind):
+		case named == "" || !slices.Contains([]*kind{huaweiRequests, huaweiStarts, huaweiSeries}, f.kind):
 		case first == nil:
-			first, region = f, parts[1]
-		case parts[1] != region:
+			first, region = f, named
+		case named != region:
 			return fmt.Errorf("%s and %s are of different regions, whose functions are unrelated: name one region's folder", first.path, f.path)
 		}
 	}
 	return nil
-}
-
-// huaweiNamer gives each row's function the name that it has in the time series: funcName---userID---poolName.
-func huaweiNamer(rows *table.Reader) func() []byte {
-	function, user, pod := rows.Column("funcname"), rows.Column("userid"), rows.Column("podid")
-	var name []byte
-	return func() []byte {
-		if name = append(name[:0], rows.Cell(function)...); len(name) == 0 {
-			return nil
-		}
-		pool := rows.Cell(pod)
-		name = append(append(append(name, huaweiJoint...), rows.Cell(user)...), huaweiJoint...)
-		name = append(name, pool[:max(bytes.LastIndexByte(pool, '-'), 0)]...)
-		return name
-	}
 }
 
 // readHuaweiDays reads only the files that may hold the selected days, if the first file shows that their names tell.
@@ -95,7 +71,7 @@ func readHuaweiRequests(b *builder, all files) error {
 	read := func(b *builder) error {
 		untimed = 0
 		return b.each(all.of(huaweiRequests), func(f *file, rows *table.Reader) {
-			name := huaweiNamer(rows)
+			name := huawei.Namer(rows)
 			frontendEnd, frontendCost := rows.Column("timefrontend"), rows.Column("totalcostfrontend")
 			workerEnd, workerCost := rows.Column("timeworker"), rows.Column("totalcostworker")
 			var seen *stretch
@@ -154,7 +130,7 @@ func (b *builder) readColdRequests(f *file, rows *table.Reader) {
 		pending = pending[:0]
 		clear(requests)
 	}
-	namer, timeColumn, requestColumn := huaweiNamer(rows), rows.Column("time"), rows.Column("requestid")
+	namer, timeColumn, requestColumn := huawei.Namer(rows), rows.Column("time"), rows.Column("requestid")
 	var seen *stretch
 	for rows.Next() && rows.Whole() {
 		at, name, request := requiredSeconds(rows, timeColumn, latestTime), namer(), rows.Cell(requestColumn)
@@ -176,14 +152,12 @@ func (b *builder) readColdRequests(f *file, rows *table.Reader) {
 	flush()
 }
 
-var poolSize = regexp.MustCompile(huaweiJoint + `.*-(\d{1,6})-(\d{1,6})$`)
-
 // describeHuawei2025 adds what the pools' names, and the tables beside the calls, tell of the chosen functions.
 func (b *builder) describeHuawei2025(all files) error {
-	b.trace.Credit = huawei2025Credit
+	b.trace.Credit = huawei.Credit
 	starts := samples{}
 	err := b.each(all.of(huaweiStarts), func(_ *file, rows *table.Reader) {
-		name, cost := huaweiNamer(rows), rows.Column("totalcostcoldstart")
+		name, cost := huawei.Namer(rows), rows.Column("totalcostcoldstart")
 		for rows.Next() && rows.Whole() {
 			if function := b.roster.chosen(name()); function != nil {
 				if took, known := seconds(rows, cost, longestExec); known {
@@ -197,10 +171,8 @@ func (b *builder) describeHuawei2025(all files) error {
 	}
 	for _, function := range b.trace.Functions {
 		function.Profile.ColdStart = starts.of(function)
-		if parts := poolSize.FindStringSubmatch(function.Name); parts != nil {
-			size, _ := strconv.ParseFloat(parts[2], 64)
-			function.Limits.MemoryBytes = megabytes(size)
-			function.Limits.MilliCPU, _ = strconv.ParseInt(parts[1], 10, 64)
+		if limits, known := huawei.Limits(function.Name); known {
+			function.Limits = limits
 		}
 	}
 	b.noteLacking("start-up time", func(f *Function) bool { return f.Profile.ColdStart == nil })

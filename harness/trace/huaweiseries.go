@@ -11,11 +11,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/thaw/thaw/harness/trace/huawei"
 	"github.com/thaw/thaw/internal/table"
 )
 
 var (
-	huaweiFunctionName = regexp.MustCompile(`^\d+(\.0)?$|^\S+` + huaweiJoint + `\S+` + huaweiJoint)
+	huaweiFunctionName = regexp.MustCompile(`^\d+(\.0)?$|^\S+` + huawei.Joint + `\S+` + huawei.Joint)
 	// A time series says what it measures only in the name of its folder.
 	requestsMetric = regexp.MustCompile(`^requests(_minute|_second)?$`)
 	otherMetric    = regexp.MustCompile(`^((function|platform)_delay|(cpu|memory)_(usage|limit)|instances|num_pods|num_cold_starts|requests_(quantile|avg|std)|requestbodysize|` +
@@ -117,7 +118,7 @@ func readHuaweiSeries(b *builder, all files) error {
 	if err := b.readHuaweiDelays(all); err != nil {
 		return err
 	}
-	if strings.Contains(b.trace.Functions[0].Name, huaweiJoint) {
+	if strings.Contains(b.trace.Functions[0].Name, huawei.Joint) {
 		b.trace.Layout = "Huawei 2025 time series"
 		return b.describeHuawei2025(all)
 	}

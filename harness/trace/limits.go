@@ -17,14 +17,11 @@ const (
 // These bound the source, whatever is selected.
 const (
 	mostNames         = 1_000_000
-	longestName       = 512
 	longestSourceSpan = 10 * longestSpan
 	mostCount         = 1_000_000_000
 	longestStep       = durations.Day
 	longestExec       = durations.Day
-	mostFiles         = 100_000
 	mostNotes         = 10_000
-	deepestFolder     = 8
 )
 
 // shortestExec stands for a recorded duration of zero: half the millisecond that most logs round to.

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/thaw/thaw/internal/table"
 )
 
 func TestSpellingsOfATime(t *testing.T) {
@@ -67,7 +69,7 @@ func TestBadRowsAreNamed(t *testing.T) {
 		"1,,1":                                       "t.csv:2: the row names no function",
 		"1,caf\xe9,1":                                "save the file as CSV UTF-8",
 		"1,\x1b[31mf,1":                              "control character",
-		"1," + strings.Repeat("f", longestName+1): "longer than 512 bytes",
+		"1," + strings.Repeat("f", table.LongestName+1): "longer than 512 bytes",
 		",f,1":                        `t.csv:2: "" in column "timestamp" is not a time`,
 		"-,f,1":                       "is not a time",
 		"09:30:00,f,1":                "is not a time",

@@ -2,13 +2,10 @@ package trace
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/thaw/thaw/harness/workload"
 	"github.com/thaw/thaw/internal/durations"
@@ -97,19 +94,10 @@ func (r *roster) find(name []byte) (*candidate, error) {
 
 // checkName is for a name that is new after so many others.
 func checkName(name string, others int) error {
-	switch {
-	case name == "":
-		return errors.New("the row names no function")
-	case len(name) > longestName:
-		return fmt.Errorf("the function's name %s is longer than %d bytes", table.Quote(name), longestName)
-	case !utf8.ValidString(name):
-		return fmt.Errorf("the function's name %s is not in UTF-8: save the file as CSV UTF-8", table.Quote(name))
-	case strings.ContainsFunc(name, unicode.IsControl):
-		return fmt.Errorf("the function's name %s holds a line break or another control character", table.Quote(name))
-	case others >= mostNames:
+	if others >= mostNames {
 		return fmt.Errorf("the trace names over %d functions: does that column hold something else, such as a request's id?", mostNames)
 	}
-	return nil
+	return table.CheckName(name)
 }
 
 // selects takes a name in lower case.

@@ -1,6 +1,6 @@
-// Package kmeans clusters numbers on a line.
+// Package kmeans sorts numbers on a line into three clusters: low, medium and high.
 //
-// In one dimension the best clusters are runs of the sorted values, so dynamic programming finds the
+// In one dimension the best clusters are runs of the sorted values, so a search for the two cuts finds the
 // exact optimum that Lloyd's iteration only approaches, and needs no random start.
 package kmeans
 
@@ -12,22 +12,30 @@ import (
 // Centres are the means of clusters, in ascending order.
 type Centres []float64
 
-// Fit returns the k centres with the least sum of squared distances to the values, which must be
-// finite. With fewer than k distinct values, each is a centre. It takes O(k n log n) time and sorts
-// values in place.
-func Fit(values []float64, k int) Centres {
+// Level is a cluster's place among the three.
+type Level int
+
+// The levels, in ascending order.
+const (
+	Low Level = iota
+	Medium
+	High
+)
+
+func (l Level) String() string { return [...]string{"low", "medium", "high"}[l] }
+
+type float interface{ ~float32 | ~float64 }
+
+// Fit returns the three centres with the least sum of squared distances to the values, which must be
+// finite. With fewer distinct values, each is a centre. It sorts values in place, and takes O(n log n)
+// time and half a byte a value.
+func Fit[F float](values []F) Centres {
 	slices.Sort(values)
-	points := newLine(values)
-	k = min(k, points.len())
-	if k < 1 {
-		return nil
+	if centres, few := distinct(values, 3); few {
+		return centres
 	}
-	starts := points.partition(k)
-	centres := make(Centres, k)
-	for c := range centres {
-		centres[c] = mean(values[points.count[starts[c]]:points.count[starts[c+1]]])
-	}
-	return centres
+	cuts := newLine(values).bestCuts()
+	return Centres{mean(values[:cuts.first]), mean(values[cuts.first:cuts.second]), mean(values[cuts.second:])}
 }
 
 // Nearest returns the index of the centre closest to value, the lower one in a tie.
@@ -39,91 +47,107 @@ func (c Centres) Nearest(value float64) int {
 	return i
 }
 
+// Level is that of the nearest centre. Two centres are low and high, and a single one is low.
+func (c Centres) Level(value float64) Level {
+	level := Level(c.Nearest(value))
+	if len(c) == 2 && level == Medium {
+		return High
+	}
+	return level
+}
+
+// distinct is false if there are more than most.
+func distinct[F float](sorted []F, most int) (Centres, bool) {
+	var found Centres
+	for i, v := range sorted {
+		if i > 0 && v == sorted[i-1] {
+			continue
+		}
+		if found = append(found, float64(v)); len(found) > most {
+			return nil, false
+		}
+	}
+	return found, true
+}
+
 // mean sums offsets from the first value, so that equal values give exactly that value.
-func mean(values []float64) float64 {
+func mean[F float](values []F) float64 {
 	var sum float64
 	for _, v := range values {
-		sum += v - values[0]
+		sum += float64(v) - float64(values[0])
 	}
-	return values[0] + sum/float64(len(values))
+	return float64(values[0]) + sum/float64(len(values))
 }
 
-// line holds the count and the sum of all values before each distinct one, and after the last.
-// Working on distinct values keeps equal ones in one cluster.
-type line struct {
-	count []int
-	sum   []float64
+const stride = 16
+
+// line is sorted values, with the sum of those before every stride-th.
+type line[F float] struct {
+	values []F
+	// Sums are taken about the median, or a large common offset would drown the differences.
+	median float64
+	sums   []float64
 }
 
-func newLine(sorted []float64) line {
-	l := line{count: make([]int, 1, len(sorted)+1), sum: make([]float64, 1, len(sorted)+1)}
+func newLine[F float](sorted []F) *line[F] {
+	l := &line[F]{values: sorted, median: float64(sorted[len(sorted)/2]), sums: make([]float64, 1, len(sorted)/stride+1)}
 	var sum float64
 	for i, v := range sorted {
-		// Sums are taken about the median, or a large common offset would drown the differences.
-		sum += v - sorted[len(sorted)/2]
-		if i+1 == len(sorted) || sorted[i+1] != v {
-			l.count, l.sum = append(l.count, i+1), append(l.sum, sum)
+		if sum += float64(v) - l.median; (i+1)%stride == 0 {
+			l.sums = append(l.sums, sum)
 		}
 	}
 	return l
 }
 
-func (l line) len() int { return len(l.count) - 1 }
-
-// gain is how much of the total sum of squares a cluster of the points [from, to) explains.
-func (l line) gain(from, to int) float64 {
-	sum := l.sum[to] - l.sum[from]
-	return sum * sum / float64(l.count[to]-l.count[from])
+func (l *line[F]) sumBefore(end int) float64 {
+	sum := l.sums[end/stride]
+	for _, v := range l.values[end-end%stride : end] {
+		sum += float64(v) - l.median
+	}
+	return sum
 }
 
-// partition returns the first point of each of the k best clusters, and then the number of points.
-func (l line) partition(k int) []int {
-	n := l.len()
-	// best[end] is the greatest gain of the first end points in the number of clusters reached so far.
-	best := make([]float64, n+1)
-	for end := 1; end <= n; end++ {
-		best[end] = l.gain(0, end)
-	}
-	lastStart := make([][]int, k)
-	for c := 1; c < k-1; c++ {
-		best, lastStart[c] = l.addCluster(best, c)
-	}
-	starts := make([]int, k+1)
-	starts[k] = n
-	if k > 1 {
-		starts[k-1], _ = l.bestStart(best, k-1, n-1, n)
-	}
-	for c := k - 2; c > 0; c-- {
-		starts[c] = lastStart[c][starts[c+1]]
-	}
-	return starts
+// gain is how much of the total sum of squares a cluster explains.
+func gain(sum float64, count int) float64 { return sum * sum / float64(count) }
+
+// cuts are where the medium and the high cluster start.
+type cuts struct {
+	first, second int
+	gain          float64
 }
 
-// addCluster extends the best gains in some number of clusters to one more. The last cluster's
-// start never moves left as its end moves right, which halves the search at each step.
-func (l line) addCluster(best []float64, clusters int) (next []float64, starts []int) {
-	next, starts = make([]float64, len(best)), make([]int, len(best))
-	var fill func(firstEnd, lastEnd, firstStart, lastStart int)
-	fill = func(firstEnd, lastEnd, firstStart, lastStart int) {
-		if firstEnd > lastEnd {
+// bestCuts tries every second cut. The best first cut never moves left as the second moves right, which
+// halves the search for it at each step.
+func (l *line[F]) bestCuts() cuts {
+	n := len(l.values)
+	total, best := l.sumBefore(n), cuts{gain: math.Inf(-1)}
+	var search func(leastSecond, mostSecond, leastFirst, mostFirst int)
+	search = func(leastSecond, mostSecond, leastFirst, mostFirst int) {
+		if leastSecond > mostSecond {
 			return
 		}
-		end := (firstEnd + lastEnd) / 2
-		starts[end], next[end] = l.bestStart(best, firstStart, min(lastStart, end-1), end)
-		fill(firstEnd, end-1, firstStart, starts[end])
-		fill(end+1, lastEnd, starts[end], lastStart)
+		second := (leastSecond + mostSecond) / 2
+		below := l.sumBefore(second)
+		c := l.bestFirst(leastFirst, min(mostFirst, second-1), second, below)
+		if c.gain += gain(total-below, n-second); c.gain > best.gain {
+			best = c
+		}
+		search(leastSecond, second-1, leastFirst, c.first)
+		search(second+1, mostSecond, c.first, mostFirst)
 	}
-	fill(clusters+1, l.len(), clusters, l.len()-1)
-	return next, starts
+	search(2, n-1, 1, n-2)
+	return best
 }
 
-// bestStart chooses, from first to last, where a cluster that stops at end should start.
-func (l line) bestStart(best []float64, first, last, end int) (start int, gain float64) {
-	gain = math.Inf(-1)
-	for s := first; s <= last; s++ {
-		if g := best[s] + l.gain(s, end); g > gain {
-			start, gain = s, g
+// bestFirst splits in two the values before the second cut, whose sum is below.
+func (l *line[F]) bestFirst(least, most, second int, below float64) cuts {
+	best, low := cuts{second: second, gain: math.Inf(-1)}, l.sumBefore(least)
+	for first := least; first <= most; first++ {
+		if g := gain(low, first) + gain(below-low, second-first); g > best.gain {
+			best.first, best.gain = first, g
 		}
+		low += float64(l.values[first]) - l.median
 	}
-	return start, gain
+	return best
 }
