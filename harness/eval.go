@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -43,6 +44,9 @@ func evalCommand(kinds []policy.Kind) *cobra.Command {
 			if err := errors.Join(badPlan, badPlatform); err != nil {
 				return err
 			}
+			if err := loadModels(ctx, plan); err != nil {
+				return err
+			}
 			progress := newProgress(command.ErrOrStderr())
 			live.Listen, live.MetricsListen, live.Password = embedded.listen, embedded.metricsListen, password
 			live.Progress = progress.show
@@ -71,4 +75,12 @@ func evalCommand(kinds []policy.Kind) *cobra.Command {
 	command.Flags().BoolVar(&live.RealTime, "real-time", false, "do not skip idle time; needed when another autoscaler is in charge")
 	command.Flags().StringVar(&live.SecretsDir, "secrets", "", "a `DIR` with a file for each secret (default .secrets beside the stack)")
 	return command
+}
+
+func loadModels(ctx context.Context, plan *experiment.Plan) error {
+	err := plan.LoadModels(ctx)
+	if ctx.Err() != nil {
+		return experiment.ErrInterrupted
+	}
+	return cli.Exit(cli.BadInput, err)
 }

@@ -33,6 +33,11 @@ func registerOverrides(set *pflag.FlagSet, o *experiment.Overrides) {
 		o.Limits.MemoryBytes = limits.MemoryBytes
 		return given(text, err)
 	})
+	set.Func("memory-use", "the `AMOUNT` of memory that a replica uses, such as 20Mi; a policy that resizes needs it", func(text string) error {
+		use, err := (&openfaas.Resources{Memory: text}).Parse()
+		o.MemoryUse = use.MemoryBytes
+		return given(text, err)
+	})
 	set.Func("cpu", "a replica's CPU `LIMIT`, such as 500m (default the stack's or trace's, else none)", func(text string) error {
 		limits, err := (&openfaas.Resources{CPU: text}).Parse()
 		o.Limits.MilliCPU = limits.MilliCPU

@@ -47,6 +47,9 @@ func simulateCommand(kinds []policy.Kind) *cobra.Command {
 				return err
 			}
 			defer plan.Close()
+			if err := loadModels(command.Context(), plan); err != nil {
+				return err
+			}
 			progress := newProgress(command.ErrOrStderr())
 			simulated.Progress = progress.showSimulation
 			simulation, err := plan.Simulated(simulated)
@@ -61,7 +64,7 @@ func simulateCommand(kinds []policy.Kind) *cobra.Command {
 	}
 	shared.register(command)
 	registerOverrides(command.Flags(), &overrides)
-	command.Flags().StringVar(&liveRun, "calibrate", "", "take start-up and execution times from the live run in `DIR`")
+	command.Flags().StringVar(&liveRun, "calibrate", "", "take times and memory use from the live run in `DIR`")
 	command.Flags().BoolVar(&simulated.Frontier, "frontier", false, "also sweep each policy's main setting, and compare at the baseline's idle memory")
 	command.Flags().BoolVar(&simulated.Records, "records", false, "store every request and replica, as a live run does")
 	return command

@@ -37,13 +37,13 @@ func (t *Times) Describe() string { return t.description }
 type run struct {
 	dir string
 	results.Summary
-	// recorded are the arms that stored records.
+	// recorded are the arms whose records count.
 	recorded []results.Arm
 	// names are the functions', in order.
 	names []string
 }
 
-// FromRun reads the times of every arm of a live run, which may be incomplete.
+// FromRun reads the times and memory use of a live run, which may be incomplete.
 func FromRun(ctx context.Context, dir string) (*Times, error) {
 	r, err := open(dir)
 	if err != nil {
@@ -57,6 +57,10 @@ func FromRun(ctx context.Context, dir string) (*Times, error) {
 	if err != nil {
 		return nil, err
 	}
+	memory, err := r.readMemoryUse(ctx)
+	if err != nil {
+		return nil, err
+	}
 
 	t := &Times{functions: map[string]timing.Profile{}}
 	var execs histogram
@@ -64,7 +68,9 @@ func FromRun(ctx context.Context, dir string) (*Times, error) {
 	var cpu, sampled float64
 	for _, name := range r.names {
 		w := work[name]
-		t.functions[name] = timing.Profile{ColdStart: starts.of(name), Stop: stops.of(name), Exec: w.exec.distribution(), CPUShare: w.share}
+		t.functions[name] = timing.Profile{
+			ColdStart: starts.of(name), Stop: stops.of(name), Exec: w.exec.distribution(), CPUShare: w.share, MemoryUse: memory[name],
+		}
 		execs.merge(w.exec)
 		succeeded += w.succeeded
 		if w.share > 0 {
@@ -102,9 +108,17 @@ func open(dir string) (*run, error) {
 	if r.recorded == nil {
 		return nil, fmt.Errorf("%s: the run has no times to take: no arm has stored its records", dir)
 	}
+	// Times under a policy's own limits would be taken for those at the deployed ones.
+	if asDeployed := slices.DeleteFunc(slices.Clone(r.recorded), resized); len(asDeployed) > 0 {
+		r.recorded = asDeployed
+	}
 	slices.Sort(r.names)
 	r.names = slices.Compact(r.names)
 	return r, nil
+}
+
+func resized(arm results.Arm) bool {
+	return slices.ContainsFunc(arm.Functions, func(f results.Function) bool { return f.Resizing != nil && f.Resizing.Resizes > 0 })
 }
 
 func (r *run) describe(starts *transitions, requests int64) string {

@@ -275,3 +275,23 @@ func BenchmarkMillionRequests(b *testing.B) {
 		fromRun(b, dir)
 	}
 }
+
+func TestResizesSpoilNoTimeAndMemoryUseIsThePeak(t *testing.T) {
+	var steady, shrunk arm
+	steady.life("f", time.Minute, 400*ms, 2*time.Minute, 100*ms)
+	for i, memory := range []int64{10 << 20, 30 << 20, 20 << 20} {
+		steady.sample(time.Duration(i)*time.Second, time.Duration(i+1)*time.Second, 0, 0)
+		steady.Usage[i].MemoryBytes = memory
+	}
+	shrunk.life("f", time.Minute, 2*time.Second, 2*time.Minute, 100*ms)
+	shrunk.event("f", "f0", time.Minute+time.Second, platform.Resized)
+	lastResized := func(s *results.Summary) { s.Arms[len(s.Arms)-1].Functions[0].Resizing = &results.Resizing{Resizes: 1} }
+
+	times, f, g := fromRun(t, store(t, lastResized, steady, shrunk))
+	wantMean(t, "beside an arm that did not resize", f.ColdStart, 400*ms)
+	if f.MemoryUse != 30<<20 || g.MemoryUse != 0 || times.Pooled().MemoryUse != 0 {
+		t.Errorf("f uses %d bytes, g %d, and any other %d", f.MemoryUse, g.MemoryUse, times.Pooled().MemoryUse)
+	}
+	_, f, _ = fromRun(t, store(t, lastResized, shrunk))
+	wantMean(t, "alone", f.ColdStart, 2*time.Second)
+}

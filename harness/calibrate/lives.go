@@ -67,6 +67,9 @@ func (r *run) readLives(ctx context.Context) (starts, stops *transitions, err er
 			if err != nil {
 				return nil, nil, err
 			}
+			if row.State == platform.Resized {
+				continue
+			}
 			key := replicaKey{row.Function, row.Replica}
 			switch before := latest[key]; {
 			case before.State == platform.Starting && row.State == platform.Ready:

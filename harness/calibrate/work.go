@@ -3,6 +3,8 @@ package calibrate
 import (
 	"context"
 	"slices"
+
+	"github.com/thaw/thaw/harness/runtimes"
 )
 
 const (
@@ -82,5 +84,5 @@ func (t *tally) preferred() *servings {
 }
 
 func (r *run) enforcedCPULimits() bool {
-	return r.Runtime == nil || !slices.Contains(r.Runtime.Unenforced, "CPU limits")
+	return r.Runtime == nil || !slices.Contains(r.Runtime.Unenforced, runtimes.CPULimits)
 }

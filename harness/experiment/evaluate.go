@@ -109,7 +109,11 @@ func (e *Evaluation) Announcement() []string {
 }
 
 // Check makes sure that the runtime can run every function, fetching or making images as needed.
+// It sets aside the policies that need what the runtime lacks, so it must come before Run.
 func (e *Evaluation) Check(ctx context.Context, runtime runtimes.Runtime) error {
+	if err := e.setResizersAside(e.lackToResize(runtime.Info())); err != nil {
+		return err
+	}
 	for i, m := range e.members {
 		spec := runtimes.Spec{Name: m.Service, Image: m.Image, Env: m.EnvVars, Limits: e.model.Functions[i].Limits}
 		if err := runtime.Check(ctx, spec); err != nil {
@@ -123,19 +127,27 @@ func (e *Evaluation) Check(ctx context.Context, runtime runtimes.Runtime) error 
 func (e *Evaluation) Run(ctx context.Context, runtime runtimes.Runtime, folder *results.Folder) (results.Summary, error) {
 	summary, info := e.newSummary(results.Live), runtime.Info()
 	summary.Runtime = &info
+	summary.Notes = append(summary.Notes, e.partlyResizable(hasBothLimits, "a function to have both limits")...)
 	if e.RealTime {
 		summary.Mode = results.RealTime
 	}
-	err := e.runArms(ctx, folder, &summary, func(ctx context.Context, index int, spec policy.Spec) (outcome, error) {
+	err := e.runArms(ctx, folder, &summary, func(ctx context.Context, index int, spec policy.Spec, fresh policy.Policy) (outcome, error) {
 		progress := Progress{Arm: index + 1, Arms: len(e.specs), Policy: spec.Text, Requests: e.requests, Length: e.traffic.Length}
 		e.Progress(progress)
-		return e.runArm(ctx, runtime, spec, progress)
+		measured, err := e.runArm(ctx, runtime, fresh, progress)
+		if err != nil {
+			return measured, err
+		}
+		if lacking := lackOfUsage(spec.Kind.Needs, measured.records); lacking != nil {
+			return outcome{}, lacking
+		}
+		return measured, nil
 	})
 	return e.conclude(ctx, folder, summary, err)
 }
 
-func (e *Evaluation) runArm(ctx context.Context, runtime runtimes.Runtime, spec policy.Spec, progress Progress) (outcome, error) {
-	group := control.NewGroup(spec.New(), e.model.MetricsLag)
+func (e *Evaluation) runArm(ctx context.Context, runtime runtimes.Runtime, fresh policy.Policy, progress Progress) (outcome, error) {
+	group := control.NewGroup(fresh, e.model.MetricsLag)
 	states, err := sim.PlayHistory(ctx, &e.model, group, e.traffic)
 	if err != nil {
 		return outcome{}, err
@@ -189,7 +201,7 @@ func (e *Evaluation) runArm(ctx context.Context, runtime runtimes.Runtime, spec 
 	e.Progress(progress)
 
 	records := &results.Records{Start: start, Requests: requests, Replicas: watched.events, Usage: watched.samples}
-	return outcome{scores: score(records, end, e.model.Functions, e.Scenario.SLO), records: records}, err
+	return outcome{scores: watched.score(records, end, e.model.Functions, e.Scenario.SLO), records: records}, err
 }
 
 // setUp deploys through the API, and asks for the replicas that the history left each function.

@@ -40,7 +40,7 @@ func plan(t *testing.T, source, stackSource string, seed uint64, policies ...str
 	if err := errors.Join(badScenario, badStack); err != nil {
 		t.Fatal(err)
 	}
-	p, err := NewPlan(Inputs{Scenario: described, Stack: functions, Policies: policies, Kinds: catalog.With(), Seed: seed})
+	p, err := NewPlan(Inputs{Scenario: described, Stack: functions, Policies: policies, Kinds: catalog.With(halving, counting), Seed: seed})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -62,6 +62,9 @@ func evaluate(ctx context.Context, t *testing.T, p *Plan, realTime bool, handler
 	defer runtime.Close(t.Context())
 	evaluation, err := p.Live(Live{RealTime: realTime, Progress: func(Progress) {}})
 	if err != nil {
+		t.Fatal(err)
+	}
+	if err := evaluation.Check(ctx, runtime); err != nil {
 		t.Fatal(err)
 	}
 	folder := newFolder(t)

@@ -41,7 +41,7 @@ func (s *Simulation) sweep(ctx context.Context, arms []results.Arm) ([]results.C
 		points := []results.Point{{Policy: spec.Text, Value: spec.Value(key), Measures: arms[i].Measures}}
 		for _, variant := range s.sweeps[i] {
 			if _, done := measured[variant.Text]; !done {
-				scores, err := s.score(ctx, variant, nil)
+				scores, err := s.score(ctx, variant.Text, variant.New(), nil)
 				if err != nil {
 					return nil, fmt.Errorf("%s: %w", variant.Text, err)
 				}

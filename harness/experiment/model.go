@@ -77,6 +77,9 @@ func (p *Plan) modelNotes() []string {
 	if share := p.Overrides.Or(p.Scenario.Platform.Profile).CPUShare; share > 0 {
 		note += fmt.Sprintf(", and a request keeps %g of a core busy", share)
 	}
+	if use := (openfaas.Limits{MemoryBytes: p.Overrides.MemoryUse}).Resources(); use != nil {
+		note += ". A replica uses " + use.Memory + " of memory"
+	}
 	if p.Overrides.Timeout > 0 {
 		note += ". The time-out is " + durations.Format(p.Overrides.Timeout)
 	}

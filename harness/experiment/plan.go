@@ -7,6 +7,7 @@ import (
 
 	"github.com/thaw/thaw/agentd/policy"
 	"github.com/thaw/thaw/harness/calibrate"
+	"github.com/thaw/thaw/harness/results"
 	"github.com/thaw/thaw/harness/scenario"
 	"github.com/thaw/thaw/harness/sim"
 	"github.com/thaw/thaw/harness/trace"
@@ -42,6 +43,10 @@ type Plan struct {
 	// trace is nil unless the scenario is a replay.
 	trace *trace.Trace
 	notes []string
+	// notRun are the policies that have been taken out of specs.
+	notRun []results.NotRun
+	// pretrained holds the SPECs that were given a model.
+	pretrained map[string]bool
 }
 
 // member is a function of the experiment.

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/thaw/thaw/agentd/policy"
 	"github.com/thaw/thaw/harness/measure"
 	"github.com/thaw/thaw/harness/platform"
 	"github.com/thaw/thaw/harness/results"
@@ -29,16 +30,21 @@ type recorder struct {
 	// starting holds the real time at which each replica that is not yet ready was asked for.
 	starting  map[string]time.Time
 	triesLeft map[string]int
+	// limits holds each function's changes.
+	limits map[string][]policy.Limits
 }
 
 func newRecorder(abort context.CancelCauseFunc) *recorder {
-	return &recorder{abort: abort, starting: map[string]time.Time{}, triesLeft: map[string]int{}}
+	return &recorder{abort: abort, starting: map[string]time.Time{}, triesLeft: map[string]int{}, limits: map[string][]policy.Limits{}}
 }
 
 func (r *recorder) Replica(event platform.ReplicaEvent) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.events = append(r.events, event)
+	if event.State == platform.Resized {
+		return
+	}
 	_, wasStarting := r.starting[event.Replica]
 	delete(r.starting, event.Replica)
 	switch {
@@ -72,6 +78,12 @@ func (r *recorder) Usage(sample platform.UsageSample) {
 	r.samples = append(r.samples, sample)
 }
 
+func (r *recorder) Limits(function string, limits policy.Limits) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.limits[function] = append(r.limits[function], limits)
+}
+
 // moveSetUp makes the events so far later, so that the timeline does not show the set-up's spare time.
 func (r *recorder) moveSetUp(by time.Duration) {
 	r.mu.Lock()
@@ -83,27 +95,30 @@ func (r *recorder) moveSetUp(by time.Duration) {
 }
 
 // score computes each function's measures from the records of a platform that has been closed.
-func score(records *results.Records, end time.Time, functions []sim.Function, slo time.Duration) []*measure.Accumulator {
+func (r *recorder) score(records *results.Records, end time.Time, functions []sim.Function, slo time.Duration) []*measure.Accumulator {
 	scores, indexOf := make([]*measure.Accumulator, len(functions)), map[string]int{}
 	for i, function := range functions {
-		scores[i], indexOf[function.Name] = &measure.Accumulator{SLO: slo}, i
+		scores[i], indexOf[function.Name] = &measure.Accumulator{SLO: slo, Limits: function.Limits}, i
+		if changes := r.limits[function.Name]; len(changes) > 0 {
+			scores[i].Resizes, scores[i].Limits = int64(len(changes)), changes[len(changes)-1]
+		}
 	}
 	for _, request := range records.Requests {
 		scores[indexOf[request.Function]].AddRequest(request.Request)
 	}
 	scored := func(t time.Time) time.Duration { return min(max(t.Sub(records.Start), 0), end.Sub(records.Start)) }
-	askedAt := map[string]time.Time{}
+	askedAt, counted := map[string]time.Time{}, map[string]*measure.Replica{}
 	for _, event := range records.Replicas {
 		i := indexOf[event.Function]
 		switch event.State {
 		case platform.Starting:
-			askedAt[event.Replica] = event.At
+			askedAt[event.Replica], counted[event.Replica] = event.At, &measure.Replica{Limits: event.Limits}
 			if !event.At.Before(records.Start) && event.At.Before(end) {
 				scores[i].AddStart()
 			}
-		case platform.Gone:
-			alive := scored(event.At) - scored(askedAt[event.Replica])
-			scores[i].AddReplica(alive, min(event.Busy, alive), functions[i].MemoryBytes())
+		case platform.Resized, platform.Gone:
+			scores[i].AddReplica(counted[event.Replica], scored(event.At)-scored(askedAt[event.Replica]), event.Busy)
+			counted[event.Replica].Limits = event.Limits
 		}
 	}
 	return scores

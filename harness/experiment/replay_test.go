@@ -250,13 +250,13 @@ func TestEachPointOfAFrontierIsWhatItsSpecGives(t *testing.T) {
 func TestRecordsAndTimelinesAddUpToTheMeasures(t *testing.T) {
 	p := mustPlan(t, replayInputs(t, calls("a", 0, 9000, 700, 2)+calls("b", 4000, 4100, 0.1, 3), "keepalive"))
 	simulation := &Simulation{Plan: p, Simulated: Simulated{Records: true, Progress: func(int, int, string) {}}}
-	measured, err := simulation.runArm(t.Context(), 0, p.specs[0])
+	measured, err := simulation.runArm(t.Context(), 0, p.specs[0], p.specs[0].New())
 	if err != nil {
 		t.Fatal(err)
 	}
 	want, end := total(measured.scores), measured.records.Start.Add(24*time.Hour)
 	near := cmp.Comparer(func(a, b float64) bool { return math.Abs(a-b) < 1e-6 })
-	if diff := cmp.Diff(want, total(score(measured.records, end, p.model.Functions, p.model.SLO)), near); diff != "" || want.ColdStarts == 0 {
+	if diff := cmp.Diff(want, total(new(recorder).score(measured.records, end, p.model.Functions, p.model.SLO)), near); diff != "" || want.ColdStarts == 0 {
 		t.Errorf("scored as a live run's records: %s", diff)
 	}
 	var sum results.TimelineBin

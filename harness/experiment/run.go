@@ -32,7 +32,7 @@ type outcome struct {
 	timeline *results.Timeline
 }
 
-type armRunner func(ctx context.Context, index int, spec policy.Spec) (outcome, error)
+type armRunner func(ctx context.Context, index int, spec policy.Spec, fresh policy.Policy) (outcome, error)
 
 // countRequests counts the scored ones, unless they pass MaxRecords.
 func (p *Plan) countRequests() (requests int, fits bool) {
@@ -60,7 +60,7 @@ func (p *Plan) traceErr() error {
 func (p *Plan) newSummary(mode results.Mode) results.Summary {
 	summary := results.Summary{
 		Mode: mode, Started: time.Now().UTC().Truncate(time.Second),
-		Version: cli.Version(), Seed: p.Seed, Machine: results.ThisMachine(), Notes: slices.Clone(p.notes),
+		Version: cli.Version(), Seed: p.Seed, Machine: results.ThisMachine(), Notes: slices.Clone(p.notes), NotRun: slices.Clone(p.notRun),
 		Scenario: results.Scenario{
 			Name: p.Scenario.Name, Description: p.Scenario.Description, Quick: p.Quick,
 			HistorySeconds: p.traffic.History.Seconds(), ScoredSeconds: p.traffic.Length.Seconds(),
@@ -92,8 +92,16 @@ func (p *Plan) runArms(ctx context.Context, folder *results.Folder, summary *res
 			savedAt = time.Now()
 		}
 		spec, began := p.specs[index], time.Now()
+		played := spec.New()
 		var measured outcome
-		if measured, err = runArm(ctx, index, spec); err != nil {
+		measured, err = runArm(ctx, index, spec, played)
+		if lacking, ok := errors.AsType[*lack](err); ok {
+			if summary.NotRun = append(summary.NotRun, lacking.of(spec)); index > 0 {
+				err = nil
+				continue
+			}
+		}
+		if err != nil {
 			err = fmt.Errorf("%s: %w", spec.Text, err)
 		}
 		if measured.scores == nil {
@@ -108,7 +116,12 @@ func (p *Plan) runArms(ctx context.Context, folder *results.Folder, summary *res
 			arm.SendLag = sendLag(measured.records.Requests)
 			summary.Notes = append(summary.Notes, failureNotes(spec.Text, measured.records.Requests)...)
 		}
-		err = errors.Join(err, p.store(storing, folder, index, &arm, measured))
+		if p.pretrained[spec.Text] {
+			summary.Notes = append(summary.Notes, spec.Text+" began with a saved model, which may have been learned from this same traffic.")
+		}
+		if err = errors.Join(err, p.store(storing, folder, len(summary.Arms), &arm, measured)); err == nil {
+			err = keepModel(folder, len(summary.Arms), &arm, spec, played)
+		}
 		summary.Arms = append(summary.Arms, arm)
 	}
 	return err
@@ -134,6 +147,10 @@ func (p *Plan) conclude(ctx context.Context, folder *results.Folder, summary res
 		summary.Stopped = err.Error()
 	}
 	summary.Checks = results.CheckThresholds(p.Scenario.Thresholds, summary.Arms)
+	if summary.Complete && len(summary.NotRun) > 0 {
+		// A ratio that names no policy may have been left with nothing but the baseline.
+		summary.Checks = slices.DeleteFunc(summary.Checks, func(c results.Check) bool { return c.Policy == "" })
+	}
 	return summary, errors.Join(err, save(folder, summary))
 }
 
@@ -146,11 +163,16 @@ func (p *Plan) summarise(spec policy.Spec, scores []*measure.Accumulator) result
 		Policy: spec.Text, Emulated: spec.Kind.Emulated, Bound: spec.Kind.Bound,
 		Measures: total(scores), Functions: make([]results.Function, len(scores)),
 	}
+	// An outside autoscaler may resize too.
+	resizes := spec.Kind.Needs.Resizing || slices.ContainsFunc(scores, func(s *measure.Accumulator) bool { return s.Resizes > 0 })
 	for i, score := range scores {
 		m, f := &p.members[i], &arm.Functions[i]
 		*f = results.Function{Name: m.Service, Image: m.Image, Limits: m.Limits, Measures: score.Measures()}
 		if written, _ := m.Limits.Parse(); written != p.model.Functions[i].Limits {
 			f.Limits = p.model.Functions[i].Limits.Resources()
+		}
+		if resizes {
+			f.Resizing = &results.Resizing{Resizes: score.Resizes, FinalLimits: score.Limits.Resources()}
 		}
 		if m.traced != nil && m.traced.Name != m.Service {
 			f.TraceName = m.traced.Name

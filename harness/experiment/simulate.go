@@ -32,7 +32,11 @@ type Simulation struct {
 
 // Simulated checks what only a simulation needs.
 func (p *Plan) Simulated(simulated Simulated) (*Simulation, error) {
-	s := &Simulation{Plan: p, Simulated: simulated, planned: len(p.specs)}
+	s := &Simulation{Plan: p, Simulated: simulated}
+	if err := p.setResizersAside(s.lackToResize()); err != nil {
+		return nil, err
+	}
+	s.planned = len(p.specs)
 	if s.Records {
 		if _, fits := p.countRequests(); !fits {
 			return nil, fmt.Errorf("--records keeps at most %d requests a policy; score a shorter period or fewer functions", MaxRecords)
@@ -47,7 +51,8 @@ func (p *Plan) Simulated(simulated Simulated) (*Simulation, error) {
 // Run simulates every arm, and then any sweeps.
 func (s *Simulation) Run(ctx context.Context, folder *results.Folder) (results.Summary, error) {
 	summary := s.newSummary(results.Simulated)
-	summary.Notes = slices.Concat(s.modelNotes(), summary.Notes)
+	summary.Notes = slices.Concat(s.modelNotes(), summary.Notes,
+		s.partlyResizable(resizableInSimulation, "a function to have both limits and a known memory use"))
 	err := s.runArms(ctx, folder, &summary, s.runArm)
 	if err == nil && s.Frontier {
 		if summary.Frontier, err = s.sweep(ctx, summary.Arms); err == nil {
@@ -57,9 +62,9 @@ func (s *Simulation) Run(ctx context.Context, folder *results.Folder) (results.S
 	return s.conclude(ctx, folder, summary, err)
 }
 
-func (s *Simulation) runArm(ctx context.Context, _ int, spec policy.Spec) (outcome, error) {
+func (s *Simulation) runArm(ctx context.Context, _ int, spec policy.Spec, fresh policy.Policy) (outcome, error) {
 	watched := s.newWatchers(s.Records)
-	scores, err := s.score(ctx, spec, watched.observers())
+	scores, err := s.score(ctx, spec.Text, fresh, watched.observers())
 	if err != nil {
 		return outcome{}, err
 	}
@@ -70,10 +75,10 @@ func (s *Simulation) runArm(ctx context.Context, _ int, spec policy.Spec) (outco
 	return measured, nil
 }
 
-func (s *Simulation) score(ctx context.Context, spec policy.Spec, observers []sim.Observer) ([]*measure.Accumulator, error) {
+func (s *Simulation) score(ctx context.Context, spec string, fresh policy.Policy, observers []sim.Observer) ([]*measure.Accumulator, error) {
 	s.begun++
-	s.Progress(s.begun, s.planned, spec.Text)
-	scores, err := sim.Score(ctx, &s.model, spec.New(), s.traffic, observers)
+	s.Progress(s.begun, s.planned, spec)
+	scores, err := sim.Score(ctx, &s.model, fresh, s.traffic, observers)
 	if err == nil {
 		err = s.traceErr()
 	}

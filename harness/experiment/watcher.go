@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/thaw/thaw/agentd/policy"
 	"github.com/thaw/thaw/harness/measure"
 	"github.com/thaw/thaw/harness/platform"
 	"github.com/thaw/thaw/harness/results"
@@ -28,6 +29,8 @@ type watcher struct {
 	keepsRecords    bool
 	kept            results.Records
 	run, invocation int
+	// resizes holds those of each replica that has not yet gone.
+	resizes map[int][]platform.ReplicaEvent
 }
 
 type watchers []*watcher
@@ -84,6 +87,22 @@ func (w *watcher) replicaName(number int) string {
 	return fmt.Sprintf("%s-%d", w.function.Name, number)
 }
 
+func (w *watcher) event(at time.Duration, replica int, state platform.State, busy time.Duration, limits policy.Limits) platform.ReplicaEvent {
+	return platform.ReplicaEvent{
+		At: workload.Epoch.Add(at), Function: w.function.Name, Replica: w.replicaName(replica), State: state, Limits: limits, Busy: busy,
+	}
+}
+
+func (w *watcher) Resized(at time.Duration, replica int, busy time.Duration, limits policy.Limits) {
+	if !w.keepsRecords {
+		return
+	}
+	if w.resizes == nil {
+		w.resizes = map[int][]platform.ReplicaEvent{}
+	}
+	w.resizes[replica] = append(w.resizes[replica], w.event(at, replica, platform.Resized, busy, limits))
+}
+
 // Replica puts what outlasts the scored period in the last bin.
 func (w *watcher) Replica(life sim.Life) {
 	from, last := max(life.Asked, w.from), len(w.bins)-1
@@ -95,20 +114,25 @@ func (w *watcher) Replica(life sim.Life) {
 		w.bins[bin].ReplicaSeconds += (to - from).Seconds()
 		from = to
 	}
-	if !w.keepsRecords {
-		return
+	if w.keepsRecords {
+		w.keepReplica(life)
 	}
-	event := func(at time.Duration, state platform.State, busy time.Duration) {
-		w.kept.Replicas = append(w.kept.Replicas, platform.ReplicaEvent{
-			At: workload.Epoch.Add(at), Function: w.function.Name, Replica: w.replicaName(life.Number),
-			State: state, Limits: w.function.Limits, Busy: busy,
-		})
+}
+
+func (w *watcher) keepReplica(life sim.Life) {
+	limits, resizes := life.Limits, w.resizes[life.Number]
+	delete(w.resizes, life.Number)
+	keep := func(at time.Duration, state platform.State, busy time.Duration) {
+		for ; state != platform.Starting && len(resizes) > 0 && !resizes[0].At.After(workload.Epoch.Add(at)); resizes = resizes[1:] {
+			w.kept.Replicas, limits = append(w.kept.Replicas, resizes[0]), resizes[0].Limits
+		}
+		w.kept.Replicas = append(w.kept.Replicas, w.event(at, life.Number, state, busy, limits))
 	}
-	event(life.Asked, platform.Starting, 0)
+	keep(life.Asked, platform.Starting, 0)
 	if life.Ready <= life.Gone {
-		event(life.Ready, platform.Ready, 0)
+		keep(life.Ready, platform.Ready, 0)
 	}
-	event(life.Gone, platform.Gone, life.Busy)
+	keep(life.Gone, platform.Gone, life.Busy)
 }
 
 func (all watchers) observers() []sim.Observer {

@@ -1,10 +1,18 @@
 package measure
 
-import "time"
+import (
+	"time"
+
+	"github.com/thaw/thaw/agentd/policy"
+)
 
 // Accumulator sums requests and replica time in constant memory. The zero value needs only an SLO.
 type Accumulator struct {
 	SLO time.Duration
+	// Resizes counts the changes to one function's limits while it was scored, and Limits are its latest.
+	// Merge leaves both alone.
+	Resizes int64
+	Limits  policy.Limits
 
 	totals    Measures
 	latencies Histogram
@@ -33,10 +41,21 @@ func (a *Accumulator) AddRequest(request Request) {
 // AddStart counts a replica that was asked for in the scored period.
 func (a *Accumulator) AddStart() { a.totals.ReplicaStarts++ }
 
-// AddReplica counts the scored part of a replica's life, and the part of that in which it was serving.
-func (a *Accumulator) AddReplica(alive, busy time.Duration, memoryBytes int64) {
-	a.totals.ReplicaSeconds += alive.Seconds()
-	a.totals.IdleGBSeconds += (alive - busy).Seconds() * float64(memoryBytes) / (1 << 30)
+// Replica is what has been counted of one replica's life.
+type Replica struct {
+	// Limits are those that it has had since.
+	Limits      policy.Limits
+	alive, busy time.Duration
+}
+
+// AddReplica counts a replica's life up to now: when it goes, and before its Limits change.
+// Alive is all its scored time so far, and busy the part of that in which it was serving.
+func (a *Accumulator) AddReplica(replica *Replica, alive, busy time.Duration) {
+	stretch := alive - replica.alive
+	idle := stretch - min(busy-replica.busy, stretch)
+	replica.alive, replica.busy = alive, busy
+	a.totals.ReplicaSeconds += stretch.Seconds()
+	a.totals.IdleGBSeconds += idle.Seconds() * float64(policy.Function{Limits: replica.Limits}.MemoryBytes()) / (1 << 30)
 }
 
 // Merge adds all that another accumulator has counted.

@@ -8,6 +8,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
+
+	"github.com/thaw/thaw/agentd/policy"
 )
 
 func TestPercentilesAreWithinOnePercentOfARealValue(t *testing.T) {
@@ -35,12 +37,12 @@ func TestAccumulator(t *testing.T) {
 		t.Error("latency is known with no request")
 	}
 	first.AddRequest(Request{Latency: time.Second})
-	first.AddReplica(10*time.Second, 2*time.Second, 1<<28)
+	first.AddReplica(&Replica{Limits: policy.Limits{MemoryBytes: 1 << 28}}, 10*time.Second, 2*time.Second)
 	second.AddRequest(Request{Latency: 4 * time.Second, Wait: 3 * time.Second, Cold: true, ColdEvent: true, FirstCall: true})
 	second.AddRequest(Request{Latency: time.Second, Failed: true, Queued: true})
 	second.AddRequest(Request{Unsent: true, Latency: time.Hour})
 	second.AddStart()
-	second.AddReplica(4*time.Second, 0, 1<<30)
+	second.AddReplica(&Replica{Limits: policy.Limits{MemoryBytes: 1 << 30}}, 4*time.Second, 0)
 	first.Merge(&second)
 
 	got := first.Measures()
@@ -54,5 +56,18 @@ func TestAccumulator(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestEachStretchOfAReplicaIsChargedAtItsOwnLimit(t *testing.T) {
+	var total Accumulator
+	replica := Replica{Limits: policy.Limits{MemoryBytes: 2 << 30}}
+	total.AddReplica(&replica, 10*time.Second, 4*time.Second)
+	replica.Limits = policy.Limits{}
+	total.AddReplica(&replica, 30*time.Second, 8*time.Second)
+	// Busy past the end of scoring.
+	total.AddReplica(&replica, 31*time.Second, 20*time.Second)
+	if got := total.Measures(); got.ReplicaSeconds != 31 || got.IdleGBSeconds != 6*2+16.0/8 {
+		t.Errorf("got %+v", got)
 	}
 }

@@ -124,8 +124,14 @@ func (p *Platform) update(ctx context.Context, next *revision) error {
 		defer p.mu.Unlock()
 		if err != nil {
 			f.revision = previous
+		} else if next.spec.Limits != previous.spec.Limits {
+			p.config.Observer.Limits(f.name, next.spec.Limits)
 		}
 		for _, r := range f.replicas {
+			if err != nil && r.revision == next {
+				// It started meanwhile, from the spec that the runtime has kept.
+				r.resize(previous.spec.Limits)
+			}
 			if r.revision == next || f.revision.spec.SameButForLimits(r.revision.spec) {
 				r.revision = f.revision
 			}

@@ -31,7 +31,10 @@ const (
 	Gone     State = "gone"
 )
 
-// ReplicaEvent says that a replica entered a state.
+// Resized is no stage: the replica stays in the one that it was in, with new limits.
+const Resized State = "resized"
+
+// ReplicaEvent says that a replica entered a state, or was resized.
 type ReplicaEvent struct {
 	At       time.Time
 	Function string
@@ -46,6 +49,7 @@ type ReplicaEvent struct {
 
 // UsageSample is what one replica used between two readings. A replica's first sample begins when it
 // became ready. Its samples adjoin, except that they leave out time that the clock skipped.
+// A resize ends one, so that its Limits hold throughout.
 type UsageSample struct {
 	Function string
 	Replica  string
@@ -61,4 +65,6 @@ type UsageSample struct {
 type Observer interface {
 	Replica(ReplicaEvent)
 	Usage(UsageSample)
+	// Limits says that an update has changed a function's limits, whether or not it has a replica.
+	Limits(function string, limits openfaas.Limits)
 }

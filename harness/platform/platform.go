@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/thaw/thaw/harness/runtimes"
+	"github.com/thaw/thaw/internal/openfaas"
 )
 
 const defaultTimeout = time.Minute
@@ -151,5 +152,6 @@ func (p *Platform) routes() http.Handler {
 
 type unobserved struct{}
 
-func (unobserved) Replica(ReplicaEvent) {}
-func (unobserved) Usage(UsageSample)    {}
+func (unobserved) Replica(ReplicaEvent)           {}
+func (unobserved) Usage(UsageSample)              {}
+func (unobserved) Limits(string, openfaas.Limits) {}

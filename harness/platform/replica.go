@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"github.com/thaw/thaw/internal/openfaas"
 )
 
 // refusalPause is how long a replica that refused a connection is passed over. If it died, the
@@ -15,8 +17,10 @@ type replica struct {
 	function *function
 	name     string
 	revision *revision
-	state    State
-	paused   bool
+	// limits are those in force, which trail the revision's until the runtime has applied them.
+	limits openfaas.Limits
+	state  State
+	paused bool
 	// life ends when the replica is gone.
 	life context.Context
 	end  context.CancelFunc
@@ -35,7 +39,7 @@ type replica struct {
 func (f *function) Starting(name string) {
 	f.platform.mu.Lock()
 	defer f.platform.mu.Unlock()
-	r := &replica{function: f, name: name, revision: f.revision}
+	r := &replica{function: f, name: name, revision: f.revision, limits: f.revision.spec.Limits}
 	r.life, r.end = context.WithCancel(context.Background())
 	f.replicas = append(f.replicas, r)
 	r.enter(Starting, nil)
@@ -69,6 +73,25 @@ func (f *function) Drain(ctx context.Context, name string) {
 	}
 }
 
+// Resized implements runtimes.Watcher.
+func (f *function) Resized(name string, limits openfaas.Limits) {
+	f.platform.mu.Lock()
+	r := f.replica(name)
+	r.resize(limits)
+	metered := r.state != Starting
+	f.platform.mu.Unlock()
+	if metered {
+		r.sample(r.life, false)
+	}
+}
+
+func (r *replica) resize(limits openfaas.Limits) {
+	if limits != r.limits {
+		r.limits = limits
+		r.report(Resized, nil)
+	}
+}
+
 // Gone implements runtimes.Watcher.
 func (f *function) Gone(name string, cause error) {
 	if cause != nil {
@@ -92,17 +115,21 @@ func (f *function) replica(name string) *replica {
 	return f.replicas[slices.IndexFunc(f.replicas, func(r *replica) bool { return r.name == name })]
 }
 
-// enter returns the time that it reported.
 func (r *replica) enter(state State, cause error) time.Time {
+	r.state = state
+	return r.report(state, cause)
+}
+
+// report returns the time that it gave.
+func (r *replica) report(state State, cause error) time.Time {
 	f := r.function
 	now := f.platform.config.Now()
 	busy := r.busy
 	if r.inFlight > 0 {
 		busy += now.Sub(r.busySince)
 	}
-	r.state = state
 	f.platform.config.Observer.Replica(ReplicaEvent{
-		At: now, Function: f.name, Replica: r.name, State: state, Limits: r.revision.spec.Limits, Busy: busy, Cause: cause,
+		At: now, Function: f.name, Replica: r.name, State: state, Limits: r.limits, Busy: busy, Cause: cause,
 	})
 	f.changed()
 	return now

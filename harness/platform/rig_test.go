@@ -39,6 +39,7 @@ type rig struct {
 	seen    sync.Mutex
 	events  []ReplicaEvent
 	samples []UsageSample
+	limits  []openfaas.Limits
 	specs   map[string]runtimes.Spec
 }
 
@@ -119,6 +120,12 @@ func (g *rig) Usage(sample UsageSample) {
 	g.seen.Lock()
 	defer g.seen.Unlock()
 	g.samples = append(g.samples, sample)
+}
+
+func (g *rig) Limits(_ string, limits openfaas.Limits) {
+	g.seen.Lock()
+	defer g.seen.Unlock()
+	g.limits = append(g.limits, limits)
 }
 
 func (g *rig) entered(state State) []ReplicaEvent {

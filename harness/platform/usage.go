@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/thaw/thaw/harness/runtimes"
+	"github.com/thaw/thaw/internal/openfaas"
 )
 
 const (
@@ -22,7 +23,8 @@ const (
 
 type reading struct {
 	runtimes.Usage
-	at time.Time
+	at     time.Time
+	limits openfaas.Limits
 }
 
 // meter holds a replica's readings.
@@ -56,7 +58,7 @@ func (p *Platform) Sample(ctx context.Context) {
 // startMeter takes readings in the background for the rest of the replica's life.
 func (r *replica) startMeter(readyAt time.Time) {
 	p, m := r.function.platform, &r.meter
-	first := reading{at: readyAt}
+	first := reading{at: readyAt, limits: r.limits}
 	*m = meter{turn: make(chan struct{}, 1), last: first, lastRealAt: time.Now(), window: first, nextWindow: first}
 	m.turn <- struct{}{}
 	go func() {
@@ -105,7 +107,7 @@ func (r *replica) sample(ctx context.Context, onlyIfUnread bool) {
 
 	// The time is taken first, since the clock may jump while a slow runtime answers.
 	p.mu.Lock()
-	served, at, realAt := m.served, p.config.Now(), time.Now()
+	served, limits, at, realAt := m.served, r.limits, p.config.Now(), time.Now()
 	p.mu.Unlock()
 	usage, err := r.readUsage(ctx)
 
@@ -117,8 +119,8 @@ func (r *replica) sample(ctx context.Context, onlyIfUnread bool) {
 	if m.covered = served; m.covered == m.served {
 		delete(p.unread, r)
 	}
-	sample := m.record(reading{Usage: usage, at: at}, realAt)
-	sample.Function, sample.Replica, sample.Limits = r.function.name, r.name, r.revision.spec.Limits
+	sample := m.record(reading{Usage: usage, at: at, limits: limits}, realAt)
+	sample.Function, sample.Replica = r.function.name, r.name
 	p.config.Observer.Usage(sample)
 }
 
@@ -145,7 +147,7 @@ func (m *meter) record(latest reading, realAt time.Time) UsageSample {
 	}
 	sample := UsageSample{
 		From: from, To: latest.at, CPU: latest.CPU - m.last.CPU,
-		MemoryBytes: (m.last.MemoryBytes + latest.MemoryBytes) / 2,
+		MemoryBytes: (m.last.MemoryBytes + latest.MemoryBytes) / 2, Limits: m.last.limits,
 	}
 	m.last, m.lastRealAt = latest, realAt
 	if latest.at.Sub(m.nextWindow.at) >= shortestWindow {

@@ -17,6 +17,7 @@ import (
 	"github.com/thaw/thaw/harness/report"
 	"github.com/thaw/thaw/harness/results"
 	"github.com/thaw/thaw/harness/runtimes"
+	"github.com/thaw/thaw/internal/openfaas"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -211,12 +212,24 @@ func text(t interface{ Fatal(...any) }, s results.Summary) string {
 	return out.String()
 }
 
+func resized() results.Summary {
+	s := typical()
+	s.Checks, s.Notes = nil, nil
+	s.Arms = []results.Arm{invent("openfaas-rps", functionNames[:3], 1500, 15, 1800), invent("q-resources", functionNames[:3], 1500, 15, 700)}
+	deployed := &openfaas.Resources{CPU: "0.5", Memory: "128Mi"}
+	for i, final := range []*openfaas.Resources{{CPU: "500m", Memory: "32Mi"}, {CPU: "1", Memory: "128Mi"}, {CPU: "125m", Memory: "64Mi"}} {
+		s.Arms[1].Functions[i].Limits, s.Arms[1].Functions[i].Resizing = deployed, &results.Resizing{Resizes: int64(i + 1), FinalLimits: final}
+	}
+	s.NotRun = []results.NotRun{{Policy: "mine", Reason: "it needs a *thing*", Remedy: "give it one"}}
+	return s
+}
+
 func TestGolden(t *testing.T) {
 	unstarted := single()
 	unstarted.Complete, unstarted.Arms = false, nil
 	for name, s := range map[string]results.Summary{
 		"typical": typical(), "interrupted": interrupted(), "crowded": crowded(2), "single": single(), "unstarted": unstarted,
-		"swept": swept(), "replayed": replayed(),
+		"swept": swept(), "replayed": replayed(), "resized": resized(),
 		"markup": withText("1. <b>|[a](http://x)\n`*日本\x1b[2J\u202e"),
 	} {
 		for suffix, got := range map[string]string{".txt": text(t, s), ".md": string(report.Markdown(s))} {

@@ -72,6 +72,7 @@ func Text(w io.Writer, s results.Summary) error {
 		page.entries(legend(arms))
 		page.entries(verdicts(arms))
 	}
+	page.entries(slices.Concat(resizings(arms), notRun(s)))
 	curves := newCurves(arms, s.Frontier)
 	if len(curves) > 0 {
 		page.heading(withWarnings(curvesTitle, s))
@@ -120,7 +121,7 @@ func Markdown(s results.Summary) []byte {
 	page.heading(1, title(s))
 	page.alert(incomplete(s))
 	page.paragraph(s.Scenario.Description)
-	page.entries(facts(s))
+	page.entries(slices.Concat(facts(s), notRun(s)))
 
 	if len(arms) > 0 {
 		page.heading(2, withWarnings(comparisonTitle, s))
@@ -130,6 +131,11 @@ func Markdown(s results.Summary) []byte {
 		writeGains(&page, func(text string) { page.heading(2, text) }, s, curves, arms)
 		page.heading(2, "Requests and latency")
 		page.table(policyTable(arms, requestColumns))
+	}
+	if list := resizings(arms); len(list) > 0 {
+		page.heading(2, withWarnings("Resizing", s))
+		page.entries(list)
+		page.table(limitsTable(arms, names))
 	}
 	if len(arms) > 1 {
 		page.heading(2, "Every measure against the baseline")

@@ -27,6 +27,7 @@ const (
 	invocationsFile = "invocations.csv"
 	replicasFile    = "replicas.csv"
 	usageFile       = "usage.csv"
+	modelFile       = "model"
 )
 
 // ErrTaken means that a folder already holds something, which a run never overwrites.
@@ -141,6 +142,19 @@ func (f *Folder) WriteRecords(ctx context.Context, index int, policy string, rec
 		})
 	}
 	return subfolder, group.Wait()
+}
+
+// WriteModel stores what the policy of Summary.Arms[index] has learned, and returns the file's path in the folder.
+func (f *Folder) WriteModel(index int, policy string, content []byte) (string, error) {
+	subfolder, err := f.armFolder(index, policy)
+	if err != nil {
+		return "", err
+	}
+	name := filepath.Join(subfolder, modelFile)
+	if err := f.WriteFile(name, content); err != nil {
+		return "", err
+	}
+	return name, nil
 }
 
 // stoppable is a writer that fails once its context has ended.

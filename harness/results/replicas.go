@@ -27,7 +27,7 @@ func writeReplicas(w io.Writer, records Records) error {
 			}
 			if e.State == platform.Ready {
 				ready[e.Function][e.Replica] = true
-			} else {
+			} else if e.State != platform.Resized {
 				delete(ready[e.Function], e.Replica)
 			}
 			cause := ""

@@ -90,14 +90,14 @@ type ReplicaRow struct {
 	Cause             string
 }
 
-var states = []platform.State{platform.Starting, platform.Ready, platform.Draining, platform.Gone}
+var states = []platform.State{platform.Starting, platform.Ready, platform.Resized, platform.Draining, platform.Gone}
 
 // ReadReplicas streams replicas.csv, as ReadRequests does its file.
 func ReadReplicas(ctx context.Context, dir string, arm Arm) iter.Seq2[ReplicaRow, error] {
 	return readCSV(ctx, dir, arm, replicasFile, func(r row) ReplicaRow {
 		state := platform.State(r.cell("state"))
 		if !slices.Contains(states, state) {
-			r.refuse("state", "starting, ready, draining or gone")
+			r.refuse("state", "starting, ready, resized, draining or gone")
 		}
 		return ReplicaRow{
 			At: r.offset("time_seconds"), Function: r.text("function_name"), Replica: r.text("replica"), State: state,

@@ -42,10 +42,20 @@ type Summary struct {
 	// Notes are sentences that a reader needs in order to weigh the figures.
 	Notes []string `json:"notes,omitempty"`
 	// Arms are in the order asked for. The first is the baseline.
-	Arms   []Arm   `json:"arms"`
-	Checks []Check `json:"thresholds,omitempty"`
+	Arms []Arm `json:"arms"`
+	// NotRun has the policies that were asked for and have no arm.
+	NotRun []NotRun `json:"not_run,omitempty"`
+	Checks []Check  `json:"thresholds,omitempty"`
 	// Frontier has a curve for each arm, in their order, if a sweep was asked for.
 	Frontier []Curve `json:"frontier,omitempty"`
+}
+
+// NotRun is a policy that needs what the run lacked, so that its figures would have misled.
+type NotRun struct {
+	// Policy is the SPEC as typed.
+	Policy string `json:"policy"`
+	Reason string `json:"reason"`
+	Remedy string `json:"remedy"`
 }
 
 // Scenario says what was run.
@@ -95,8 +105,10 @@ type Arm struct {
 	// Folder holds the arm's records, inside the run's folder. It is empty if none were stored.
 	Folder string `json:"folder,omitempty"`
 	// TimelineFolder holds a simulated arm's timeline.
-	TimelineFolder string     `json:"timeline_folder,omitempty"`
-	Functions      []Function `json:"functions"`
+	TimelineFolder string `json:"timeline_folder,omitempty"`
+	// Model is the file, inside the run's folder, with what a policy that learns knew at the end.
+	Model     string     `json:"model,omitempty"`
+	Functions []Function `json:"functions"`
 }
 
 // Function is one function's share of an arm.
@@ -106,9 +118,18 @@ type Function struct {
 	Image string `json:"image"`
 	// TraceName is the trace's function whose calls it got, if that has another name.
 	TraceName string `json:"trace_name,omitempty"`
-	// Limits is nil for a function that has none.
+	// Limits are as deployed, and nil for a function that has none.
 	Limits *openfaas.Resources `json:"limits,omitempty"`
+	// Resizing is nil unless the arm is one that resizes.
+	Resizing *Resizing `json:"resizing,omitempty"`
 	measure.Measures
+}
+
+// Resizing is what became of a function's limits.
+type Resizing struct {
+	// Resizes counts the changes in the scored period.
+	Resizes     int64               `json:"resizes"`
+	FinalLimits *openfaas.Resources `json:"final_limits,omitempty"`
 }
 
 // Check is a threshold's outcome on one arm.

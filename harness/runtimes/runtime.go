@@ -32,6 +32,12 @@ type Info struct {
 	Unenforced []string `json:"unenforced,omitempty"`
 }
 
+// The entries of Info.Unenforced that change how a run is read.
+const (
+	CPULimits    = "CPU limits"
+	MemoryLimits = "memory limits"
+)
+
 // Spec is all that is needed to run a replica.
 type Spec struct {
 	Name  string
@@ -64,7 +70,7 @@ type Function interface {
 }
 
 // Watcher is told of each replica's life, in this order. Ready and Drain are left out for one that
-// never became ready, and Drain for one that died.
+// never became ready, and Drain for one that died. Resized may come at any time between the first and the last.
 type Watcher interface {
 	// Starting says that a replica was asked for. Its name is unique within the runtime.
 	Starting(replica string)
@@ -72,6 +78,8 @@ type Watcher interface {
 	Ready(replica, address string)
 	// Drain returns when the replica has no request and will be sent no more, or when ctx ends.
 	Drain(ctx context.Context, replica string)
+	// Resized says that new limits have taken effect on the replica.
+	Resized(replica string, limits openfaas.Limits)
 	// Gone says that the replica no longer exists. The cause is nil if it was stopped on purpose.
 	Gone(replica string, cause error)
 }

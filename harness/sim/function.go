@@ -32,6 +32,8 @@ type function struct {
 	metrics metrics
 	cpu     cpuMeter
 	usage   policy.Usage
+	// limits are those in force. The Function has the deployed ones, and is shared between simulations.
+	limits policy.Limits
 
 	*Function
 	timeout    time.Duration
@@ -49,7 +51,7 @@ type request struct {
 
 func newFunction(model *Model, described *Function, controller *control.Controller, scores *tally) *function {
 	f := &function{
-		Function: described, timeout: model.Timeout, controller: controller, tally: scores,
+		Function: described, timeout: model.Timeout, controller: controller, tally: scores, limits: described.Limits,
 		times:   newPeriods(described, model.Seed, scores.from),
 		metrics: metrics{lag: model.MetricsLag}, readyAt: never, timeoutAt: never,
 	}
@@ -110,10 +112,19 @@ func (f *function) noteChange() {
 func (f *function) tick() {
 	now := tickAt(f.now)
 	load, inFlight := f.metrics.scrape(now)
-	f.usage.MilliCPU = f.cpu.read(f.now, f.Limits.MilliCPU*int64(len(f.replicas)), len(f.running) == 0)
+	f.usage.MilliCPU = f.cpu.read(f.now, f.limits.MilliCPU*int64(len(f.replicas)), len(f.running) == 0)
+	memoryUse := f.times.at(f.now).profile.MemoryUse
+	if memoryUse > 0 && f.limits.MemoryBytes > 0 {
+		memoryUse = min(memoryUse, f.limits.MemoryBytes)
+	}
+	f.usage.MemoryBytes = float64(memoryUse * int64(f.ready.count))
 	replicas := f.controller.Step(policy.Reading{
 		Now: now, Span: 1, Load: load, InFlight: inFlight, Desired: f.desired, Ready: f.ready.count, Usage: &f.usage,
 	})
+	// With no memory figure nothing is resized, so a live run begins with the limits that it deploys.
+	if memoryUse > 0 {
+		f.resize()
+	}
 	if replicas != f.desired {
 		f.controller.Scaled(replicas)
 		f.scale(replicas)
@@ -123,6 +134,19 @@ func (f *function) tick() {
 		next = now + 1
 	}
 	f.tickAt = timeOf(next)
+}
+
+// resize makes any change that the controller asks for. Requests that have begun end as they would have.
+func (f *function) resize() {
+	order, due := f.controller.Resize()
+	if !due {
+		return
+	}
+	f.limits = order.Limits
+	f.controller.Resized(f.limits)
+	f.times.history.limitCPU(f.Function, f.limits.MilliCPU)
+	f.times.scored.limitCPU(f.Function, f.limits.MilliCPU)
+	f.tally.resize(f.now, f.limits, f.replicas)
 }
 
 func (f *function) arrive(now time.Duration, planned *workload.Call) {

@@ -46,21 +46,30 @@ type times struct {
 
 func newTimes(f *Function, profile timing.Profile, seed uint64, period string) times {
 	key := workload.Key(seed, period+" times of "+f.Name)
-	t := times{profile: profile, coresPerRequest: profile.CPUShare, unthrottled: math.MaxInt}
+	t := times{profile: profile, coresPerRequest: profile.CPUShare}
 	t.requests.Seed(key[0], key[1])
 	t.replicas.Seed(key[2], key[3])
 	if t.profile.Stop == nil {
 		t.profile.Stop = timing.Fixed(0)
 	}
-	limit := float64(f.Limits.MilliCPU) / 1000
-	switch {
-	case profile.CPUShare == 0:
-		// A replica is then taken to use its whole limit, or one core, just when its slots are full.
-		t.coresPerRequest = cmp.Or(limit, 1) / float64(f.Slots)
-	case limit > 0 && profile.CPUShare*float64(f.Slots) > limit:
-		t.slowdown, t.unthrottled = profile.CPUShare/limit, int(limit/profile.CPUShare)
+	if profile.CPUShare == 0 {
+		// A replica is then taken to use its whole deployed limit, or one core, just when its slots are full.
+		t.coresPerRequest = cmp.Or(float64(f.Limits.MilliCPU)/1000, 1) / float64(f.Slots)
 	}
+	t.limitCPU(f, f.Limits.MilliCPU)
 	return t
+}
+
+func (t *times) limitCPU(f *Function, milliCPU int64) {
+	limit := float64(milliCPU) / 1000
+	binds := limit > 0 && t.coresPerRequest*float64(f.Slots) > limit
+	if t.profile.CPUShare == 0 {
+		// Rounding must not make the deployed limit bind.
+		binds = milliCPU < f.Limits.MilliCPU
+	}
+	if t.slowdown, t.unthrottled = 0, math.MaxInt; binds {
+		t.slowdown, t.unthrottled = t.coresPerRequest/limit, int(limit/t.coresPerRequest)
+	}
 }
 
 // periods are a function's times in the history and from then on.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/thaw/thaw/agentd/policy"
 	"github.com/thaw/thaw/agentd/policy/oracle"
+	"github.com/thaw/thaw/harness/measure"
 	"github.com/thaw/thaw/harness/workload"
 )
 
@@ -83,8 +84,8 @@ func (f *foresight) occupy(due, exec time.Duration, times *times) {
 }
 
 func (f *foresight) retire(gone time.Duration) {
-	f.replica.Gone = gone
-	f.tally.replica(f.replica)
+	f.replica.Gone, f.replica.Limits = gone, f.Limits
+	f.tally.replica(f.replica, &measure.Replica{Limits: f.Limits})
 	f.replica = Life{Number: f.replica.Number + 1}
 }
 

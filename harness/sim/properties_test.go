@@ -62,7 +62,8 @@ type ledger struct {
 func (l *ledger) Request(due time.Duration, _, _ int, _ measure.Request) {
 	l.dues = append(l.dues, due)
 }
-func (l *ledger) Replica(life Life) { l.busy += life.Busy }
+func (l *ledger) Replica(life Life)                                      { l.busy += life.Busy }
+func (*ledger) Resized(time.Duration, int, time.Duration, policy.Limits) {}
 
 func TestEveryRequestIsCountedOnceOnAnyNumberOfCores(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))

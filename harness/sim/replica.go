@@ -3,6 +3,8 @@ package sim
 import (
 	"slices"
 	"time"
+
+	"github.com/thaw/thaw/harness/measure"
 )
 
 type replicaState int
@@ -20,12 +22,13 @@ type replica struct {
 	// place is its index in the balancer.
 	place                  int
 	busySince, quotaFreeAt time.Duration
+	counted                measure.Replica
 }
 
 func (f *function) addReplica(asked, readyAt time.Duration) {
 	f.desired, f.asked, f.readyAt = f.desired+1, f.asked+1, min(f.readyAt, readyAt)
-	life := Life{Number: f.asked, Asked: asked, Ready: readyAt}
-	f.replicas = append(f.replicas, &replica{Life: life, quotaFreeAt: -never})
+	life := Life{Number: f.asked, Asked: asked, Ready: readyAt, Limits: f.limits}
+	f.replicas = append(f.replicas, &replica{Life: life, quotaFreeAt: -never, counted: measure.Replica{Limits: f.limits}})
 }
 
 // scale sets the desired count. Like the gateway, it wakes the minimum for requests that are waiting.
@@ -105,7 +108,7 @@ func (f *function) removeDrained() {
 		gone := r.state == draining && r.inFlight == 0
 		if gone {
 			r.Gone = f.now + f.times.at(f.now).stop()
-			f.tally.replica(r.Life)
+			f.tally.replica(r.Life, &r.counted)
 		}
 		return gone
 	})
@@ -115,7 +118,7 @@ func (f *function) removeDrained() {
 func (f *function) endScoring(end time.Duration) {
 	for _, r := range f.replicas {
 		r.Gone = end
-		f.tally.replica(r.Life)
+		f.tally.replica(r.Life, &r.counted)
 	}
 	f.tally.closed = true
 }

@@ -84,7 +84,7 @@ func PlayHistory(ctx context.Context, model *Model, group *control.Group, traffi
 func newTallies(model *Model, from time.Duration) []*tally {
 	tallies := make([]*tally, len(model.Functions))
 	for i := range tallies {
-		tallies[i] = &tally{score: measure.Accumulator{SLO: model.SLO}, from: from, memoryBytes: model.Functions[i].MemoryBytes()}
+		tallies[i] = &tally{score: measure.Accumulator{SLO: model.SLO, Limits: model.Functions[i].Limits}, from: from}
 	}
 	return tallies
 }

@@ -3,6 +3,7 @@ package sim
 import (
 	"time"
 
+	"github.com/thaw/thaw/agentd/policy"
 	"github.com/thaw/thaw/harness/measure"
 )
 
@@ -10,6 +11,8 @@ import (
 type Observer interface {
 	// Request is called in order of arrival, unless the queue is full. The replica's number is 0 if the request reached none.
 	Request(due time.Duration, run, replica int, request measure.Request)
+	// Resized is called before the replica's Life is reported. Busy is its scored busy time so far.
+	Resized(at time.Duration, replica int, busy time.Duration, limits policy.Limits)
 	Replica(Life)
 }
 
@@ -21,6 +24,8 @@ type Life struct {
 	Asked, Ready, Gone time.Duration
 	// Busy is the scored time in which it had a request.
 	Busy time.Duration
+	// Limits are those that it began with, or that the history left it.
+	Limits policy.Limits
 }
 
 // initial is when the replicas that the history begins with were asked for.
@@ -28,11 +33,10 @@ const initial time.Duration = -1
 
 // tally scores one function.
 type tally struct {
-	score       measure.Accumulator
-	observer    Observer
-	from        time.Duration
-	memoryBytes int64
-	closed      bool
+	score    measure.Accumulator
+	observer Observer
+	from     time.Duration
+	closed   bool
 }
 
 func (t *tally) request(r *request, replica int) {
@@ -45,16 +49,41 @@ func (t *tally) request(r *request, replica int) {
 	}
 }
 
-func (t *tally) replica(life Life) {
+func (t *tally) replica(life Life, counted *measure.Replica) {
 	if t.closed || life.Gone < t.from {
 		return
 	}
 	if life.Asked >= t.from {
 		t.score.AddStart()
 	}
-	t.score.AddReplica(t.scored(life.Asked, life.Gone), life.Busy, t.memoryBytes)
+	t.score.AddReplica(counted, t.scored(life.Asked, life.Gone), life.Busy)
 	if t.observer != nil {
 		t.observer.Replica(life)
+	}
+}
+
+// resize counts a change of the function's limits, which the replicas take on unless they are draining.
+func (t *tally) resize(now time.Duration, limits policy.Limits, replicas []*replica) {
+	if t.closed {
+		return
+	}
+	if t.score.Limits = limits; now >= t.from {
+		t.score.Resizes++
+	}
+	for _, r := range replicas {
+		if r.state == draining {
+			continue
+		}
+		busy := r.Busy
+		if r.inFlight > 0 {
+			busy += t.scored(r.busySince, now)
+		}
+		t.score.AddReplica(&r.counted, t.scored(r.Asked, now), busy)
+		if r.counted.Limits = limits; now < t.from {
+			r.Limits = limits
+		} else if t.observer != nil {
+			t.observer.Resized(now, r.Number, busy, limits)
+		}
 	}
 }
 

@@ -13,7 +13,7 @@ type Distribution interface {
 	Mean() time.Duration
 }
 
-// Profile is one function's times. A nil or zero field is unknown.
+// Profile is one function's times, and what it uses. A nil or zero field is unknown.
 type Profile struct {
 	// ColdStart runs from asking for a replica until it is ready, and Stop from its being drained until it is gone.
 	ColdStart, Stop Distribution
@@ -21,6 +21,8 @@ type Profile struct {
 	Exec Distribution
 	// CPUShare is the cores that a request keeps busy during Exec: 1 for one that only computes.
 	CPUShare float64
+	// MemoryUse is the bytes that a ready replica holds.
+	MemoryUse int64
 }
 
 // Or fills what is unknown from another profile.
@@ -33,7 +35,7 @@ func (p Profile) Or(other Profile) Profile {
 	}
 	return Profile{
 		ColdStart: first(p.ColdStart, other.ColdStart), Stop: first(p.Stop, other.Stop), Exec: first(p.Exec, other.Exec),
-		CPUShare: cmp.Or(p.CPUShare, other.CPUShare),
+		CPUShare: cmp.Or(p.CPUShare, other.CPUShare), MemoryUse: cmp.Or(p.MemoryUse, other.MemoryUse),
 	}
 }
 

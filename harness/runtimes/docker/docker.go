@@ -61,10 +61,10 @@ func newLauncher(ctx context.Context, patience time.Duration) (*launcher, error)
 func (l *launcher) Info() runtimes.Info {
 	info := runtimes.Info{Name: Name, Version: l.engine.info.ServerVersion}
 	if !l.engine.info.CPUCfsQuota {
-		info.Unenforced = append(info.Unenforced, "CPU limits")
+		info.Unenforced = append(info.Unenforced, runtimes.CPULimits)
 	}
 	if !l.engine.info.MemoryLimit {
-		info.Unenforced = append(info.Unenforced, "memory limits")
+		info.Unenforced = append(info.Unenforced, runtimes.MemoryLimits)
 	}
 	return info
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/thaw/thaw/harness/runtimes"
 )
 
-// function decides which replicas should exist. Each replica's own goroutine does the slow work and
-// every call to the watcher, so nothing waits while holding mu.
+// function decides which replicas should exist. Each replica's own goroutine, or an update's, does the
+// slow work and every call to the watcher, so nothing waits while holding mu.
 type function struct {
 	pool    *Pool
 	name    string

@@ -16,6 +16,7 @@ import (
 
 	"github.com/thaw/thaw/harness/runtimes"
 	"github.com/thaw/thaw/harness/runtimes/runtimetest"
+	"github.com/thaw/thaw/internal/openfaas"
 )
 
 var must = runtimetest.Must
@@ -221,9 +222,10 @@ func (m *meddler) scale(replicas int) {
 	m.function.Scale(replicas)
 }
 
-func (m *meddler) Starting(string)               { m.scale(1) }
-func (m *meddler) Ready(string, string)          { m.scale(0) }
-func (m *meddler) Drain(context.Context, string) { m.scale(0) }
+func (m *meddler) Starting(string)                 { m.scale(1) }
+func (m *meddler) Ready(string, string)            { m.scale(0) }
+func (m *meddler) Resized(string, openfaas.Limits) { m.scale(0) }
+func (m *meddler) Drain(context.Context, string)   { m.scale(0) }
 
 func (m *meddler) Gone(_ string, cause error) {
 	m.scale(0)

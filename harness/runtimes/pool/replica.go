@@ -38,7 +38,7 @@ type replica struct {
 	// is ready, and accepted once that call has returned.
 	offered, accepted, outdated bool
 
-	// resizing guards limits, which are those now in force.
+	// resizing guards limits, which are those now in force, and keeps news of them from following Gone.
 	resizing sync.Mutex
 	limits   openfaas.Limits
 }
@@ -74,7 +74,9 @@ func (r *replica) live() {
 	f.mu.Unlock()
 
 	// The watcher hears of a death before the replacement starts, and may scale down instead.
+	r.resizing.Lock()
 	f.watcher.Gone(r.name, cause)
+	r.resizing.Unlock()
 	f.change(func() {})
 }
 
@@ -159,6 +161,7 @@ func (r *replica) resize(ctx context.Context) {
 		return
 	}
 	r.limits = limits
+	f.watcher.Resized(r.name, limits)
 }
 
 // explain adds what the instance can tell about a failure.

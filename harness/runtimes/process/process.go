@@ -32,7 +32,7 @@ type launcher struct {
 func (*launcher) Info() runtimes.Info {
 	return runtimes.Info{
 		Name:       Name,
-		Unenforced: []string{"CPU limits", "memory limits", "read-only root file systems", "secrets"},
+		Unenforced: []string{runtimes.CPULimits, runtimes.MemoryLimits, "read-only root file systems", "secrets"},
 	}
 }
 

@@ -164,6 +164,9 @@ func resizesInPlace(t *testing.T, s Subject) {
 	if !ready.Answers() {
 		t.Error("the resized replica does not answer")
 	}
+	if resized := d.Await(Resized, 1); resized.Replica != ready.Replica || resized.Limits != spec.Limits {
+		t.Errorf("the watcher was told %v", resized)
+	}
 	Must(t, d.Remove(t.Context()))
 	if starts := d.Events(Starting); len(starts) != 1 {
 		t.Errorf("resizing started replicas: %v", starts)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/thaw/thaw/harness/runtimes"
+	"github.com/thaw/thaw/internal/openfaas"
 )
 
 // patience is generous, since a test waits this long only when it is about to fail.
@@ -25,10 +26,15 @@ const (
 	Ready    Kind = "ready"
 	Drain    Kind = "drain"
 	Gone     Kind = "gone"
+	// Resized may come anywhere between Starting and Gone.
+	Resized Kind = "resized"
 )
 
 // mayFollow lists what the contract lets come straight before each kind.
-var mayFollow = map[Kind][]Kind{Starting: {""}, Ready: {Starting}, Drain: {Ready}, Gone: {Starting, Ready, Drain}}
+var mayFollow = map[Kind][]Kind{
+	Starting: {""}, Ready: {Starting}, Drain: {Ready}, Gone: {Starting, Ready, Drain},
+	Resized: {Starting, Ready, Drain},
+}
 
 // Event is one call to a Watcher.
 type Event struct {
@@ -36,6 +42,7 @@ type Event struct {
 	Replica string
 	Address string
 	Cause   error
+	Limits  openfaas.Limits
 }
 
 // Deployment is a function whose watcher records events, and fails the test if their order breaks the contract.
@@ -132,6 +139,10 @@ func (r recorder) Drain(ctx context.Context, replica string) {
 	}
 }
 
+func (r recorder) Resized(replica string, limits openfaas.Limits) {
+	r.record(Event{Kind: Resized, Replica: replica, Limits: limits})
+}
+
 func (r recorder) Gone(replica string, cause error) {
 	r.record(Event{Kind: Gone, Replica: replica, Cause: cause})
 }
@@ -146,7 +157,9 @@ func (r recorder) record(event Event) {
 	if event.Kind == Gone && before == Ready && event.Cause == nil {
 		r.t.Errorf("%s was stopped without being drained", event.Replica)
 	}
-	r.latest[event.Replica] = event.Kind
+	if event.Kind != Resized {
+		r.latest[event.Replica] = event.Kind
+	}
 	r.events = append(r.events, event)
 }
 
