@@ -25,11 +25,15 @@ func policiesCommand(kinds []policy.Kind) *cobra.Command {
 					summary += " (emulated)"
 				}
 				fmt.Fprintf(columns, "%s\t%s\n", kind.Name, summary)
-				for _, key := range kind.Keys {
-					fmt.Fprintf(columns, "  %s=%s\t  %s\n", key.Name, key.Default, key.Help)
-				}
+				listKeys(columns, kind.Keys)
 			}
 			return columns.Flush()
 		}),
+	}
+}
+
+func listKeys(columns *tabwriter.Writer, keys []policy.Key) {
+	for _, key := range keys {
+		fmt.Fprintf(columns, "  %s=%s\t  %s\n", key.Name, key.Default, key.Help)
 	}
 }

@@ -1,5 +1,13 @@
 package train
 
+import (
+	"slices"
+
+	"github.com/thaw/thaw/agentd/policy/qresources"
+)
+
+const reportFormat = 1
+
 // Report is what a training measured, in the terms of the thesis's chapter 8.
 type Report struct {
 	// Format is the version of this JSON.
@@ -7,8 +15,36 @@ type Report struct {
 	Policy   string `json:"policy"`
 	Seed     uint64 `json:"seed"`
 	Training Phase  `json:"training"`
+	// KeptIteration is the one whose tables are the model's.
+	KeptIteration int `json:"kept_iteration"`
+	// Learned has an entry for each state.
+	Learned []Choice `json:"learned"`
 	// Evaluations has a phase for each dataset evaluated on, which is the training's own if no other was given.
-	Evaluations []Phase `json:"evaluations"`
+	Evaluations       []Phase `json:"evaluations"`
+	OnTrainingRecords bool    `json:"evaluated_on_training_records"`
+}
+
+// Choice is what a model does in a state.
+type Choice struct {
+	Table  string `json:"table"`
+	State  string `json:"state"`
+	Action string `json:"action"`
+	// Otherwise is taken if a bound stops the Action.
+	Otherwise string `json:"otherwise,omitempty"`
+	// Reached is false if no training episode came to the state.
+	Reached bool `json:"reached"`
+}
+
+func learned(tables *qresources.Tables) (choices []Choice) {
+	for state := range qresources.State(qresources.States) {
+		first, second := tables.Preferences(state)
+		choice := Choice{Table: state.Table().String(), State: state.String(), Action: first.String(), Reached: slices.Max(tables.Row(state)) > 0}
+		if first.Changes() {
+			choice.Otherwise = second.String()
+		}
+		choices = append(choices, choice)
+	}
+	return choices
 }
 
 // Phase is the training, or an evaluation of the learned policy.

@@ -1,0 +1,149 @@
+package harness
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/google/renameio/v2"
+	"github.com/spf13/cobra"
+
+	"github.com/thaw/thaw/agentd/model"
+	"github.com/thaw/thaw/agentd/policy/qresources"
+	"github.com/thaw/thaw/harness/dataset"
+	"github.com/thaw/thaw/harness/experiment"
+	"github.com/thaw/thaw/harness/report"
+	"github.com/thaw/thaw/harness/train"
+	"github.com/thaw/thaw/internal/cli"
+)
+
+type trainFlags struct {
+	policy, model, labels string
+	traces, evaluations   []string
+	seed                  uint64
+	json                  bool
+}
+
+func trainCommand() *cobra.Command {
+	var given trainFlags
+	var keys strings.Builder
+	columns := tabwriter.NewWriter(&keys, 0, 0, 2, ' ', 0)
+	listKeys(columns, train.Keys)
+	_ = columns.Flush()
+	command := &cobra.Command{
+		Use:   "train --trace PATH... --model FILE",
+		Short: "Learn a model for the policy q-resources",
+		Long: "Learns the three Q-tables of Kosakov 2025 from a live run's folder or its invocations.csv, or from\n" +
+			"Huawei 2025 request and cold-start tables. Run the result as q-resources:model=FILE.\n\n" +
+			"The SPEC's keys:\n" + strings.TrimSuffix(keys.String(), "\n"),
+		Example: "  thaw eval parallel --policy openfaas-rps --out run && thaw train --trace run --model model.json\n" +
+			"  thaw train --policy q-resources:alpha=0.1,iterations=100 --trace requests/ cold-starts/ --model model.json",
+		RunE: cli.Action(func(command *cobra.Command, more []string) error {
+			// A shell's pattern after --trace leaves all but its first match as arguments.
+			given.traces = append(given.traces, more...)
+			err := given.run(command.Context(), command.OutOrStdout(), command.ErrOrStderr())
+			if err != nil && command.Context().Err() != nil {
+				return experiment.ErrInterrupted
+			}
+			return err
+		}),
+	}
+	set := command.Flags()
+	set.StringVar(&given.policy, "policy", qresources.Name, "the `SPEC` to train")
+	set.StringArrayVar(&given.traces, "trace", nil, "learn from the records at this `PATH`, a file or a folder; more may follow")
+	set.StringArrayVar(&given.evaluations, "evaluate", nil, "evaluate on the records at this `PATH`; repeat it for more evaluations (default: the training's)")
+	set.StringVar(&given.model, "model", "", "save the model in this `FILE`")
+	set.StringVar(&given.labels, "labels", "", "save the preprocessed records, with their latency labels, in this new CSV `FILE`")
+	set.Uint64Var(&given.seed, "seed", 1, "the seed of all that is drawn")
+	set.BoolVar(&given.json, "json", false, "print the report as JSON, and nothing else, on standard output")
+	return command
+}
+
+func (f *trainFlags) run(ctx context.Context, stdout, stderr io.Writer) error {
+	job, err := f.job(ctx)
+	if err != nil {
+		return cli.Exit(cli.BadInput, err)
+	}
+	result, err := train.Run(ctx, job)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(model.Write(f.model, result.Model), f.saveLabels(job.Training)); err != nil {
+		return err
+	}
+	if f.json {
+		encoder := json.NewEncoder(stdout)
+		encoder.SetIndent("", "  ")
+		err = encoder.Encode(result.Report)
+	} else {
+		err = report.Training(stdout, result.Report)
+	}
+	fmt.Fprintf(stderr, "The model is in %s; run it as %s:model=%[1]s\n", f.model, qresources.Name)
+	return err
+}
+
+func (f *trainFlags) job(ctx context.Context) (train.Job, error) {
+	settings, err := train.ParseSettings(f.policy)
+	job := train.Job{Settings: settings, Seed: f.seed}
+	if err != nil {
+		return job, err
+	}
+	if len(f.traces) == 0 || f.model == "" {
+		return job, errors.New("both --trace and --model are required; see 'thaw train --help'")
+	}
+	if err := f.checkOutputs(); err != nil {
+		return job, err
+	}
+	for _, paths := range slices.Concat([][]string{f.traces}, slices.Collect(slices.Chunk(f.evaluations, 1))) {
+		records, err := dataset.Read(ctx, paths...)
+		if err != nil {
+			return job, err
+		}
+		job.Evaluations = append(job.Evaluations, records.Prepare(settings.SLO))
+	}
+	job.Training, job.Evaluations = job.Evaluations[0], job.Evaluations[1:]
+	return job, nil
+}
+
+// checkOutputs keeps a slip of the hand from replacing someone's records, or from wasting a training.
+func (f *trainFlags) checkOutputs() error {
+	if _, err := os.Lstat(f.labels); err == nil || filepath.Clean(f.labels) == filepath.Clean(f.model) {
+		return fmt.Errorf("--labels %s is taken; name a new file", f.labels)
+	}
+	for _, path := range []string{f.model, f.labels} {
+		if _, err := os.Stat(filepath.Dir(path)); err != nil {
+			return fmt.Errorf("cannot write %s: %w", path, err)
+		}
+	}
+	content, err := os.ReadFile(f.model)
+	if len(content) > 0 {
+		_, err = qresources.Decode(content)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("--model %s would replace something that is not a model of %s: %w", f.model, qresources.Name, err)
+	}
+	return nil
+}
+
+func (f *trainFlags) saveLabels(table *dataset.Table) error {
+	if f.labels == "" {
+		return nil
+	}
+	file, err := renameio.NewPendingFile(f.labels, renameio.WithPermissions(0o666))
+	if err != nil {
+		return err
+	}
+	defer file.Cleanup() //nolint:errcheck // nothing is left to clean once it has been renamed
+	if err := table.WriteCSV(file); err != nil {
+		return err
+	}
+	return file.CloseAtomicallyReplace()
+}
