@@ -1,4 +1,4 @@
-// Package loop is the control loop: it reads a gateway's metrics, asks a policy, and scales through the API.
+// Package loop is the control loop: it reads a gateway's metrics, asks a policy, and scales and resizes through the API.
 package loop
 
 import (
@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"time"
 
 	"github.com/thaw/thaw/agentd/control"
 	"github.com/thaw/thaw/agentd/policy"
 	"github.com/thaw/thaw/internal/openfaas"
+	"github.com/thaw/thaw/internal/stack"
 )
 
 // ManageLabel hands a function to agentd when it is "true".
@@ -26,6 +28,13 @@ type Config struct {
 	// Slots is how many requests fill a replica that sets no max_inflight.
 	Slots int
 	Log   *slog.Logger
+	// Needs are the policy's. The loop warns if the platform does not meet them.
+	Needs policy.Needs
+	// Stack is the operator's copy of what is deployed. Without it only the embedded platform's functions are resized.
+	Stack *stack.Stack
+	// Patience is how long a tick waits for its resizes. Slower ones go on behind the next ticks, and failures
+	// are logged. At zero, Step waits for each resize and returns its failure.
+	Patience time.Duration
 }
 
 // Manages reports whether the function is one to scale.
@@ -39,10 +48,16 @@ type Loop struct {
 	// counters is nil until the first reading, which only sets the starting point.
 	counters map[string]openfaas.Counters
 	readAt   policy.Time
+	// managed is nil until the first listing.
+	managed map[string]*managed
+	// underWay holds the resizes that have outlasted their tick, by function.
+	underWay  map[string]*resize
+	waitUntil time.Time
+	usage     usageWatch
 }
 
 // New returns a loop that has read nothing yet.
-func New(config Config) *Loop { return &Loop{Config: config} }
+func New(config Config) *Loop { return &Loop{Config: config, underWay: map[string]*resize{}} }
 
 // Skipped says that the clock jumped to now over a time in which nothing happened.
 func (l *Loop) Skipped(now policy.Time) { l.readAt = now }
@@ -50,10 +65,16 @@ func (l *Loop) Skipped(now policy.Time) { l.readAt = now }
 // Step runs one tick, and returns the next at which the policy must be asked if nothing happens.
 // If the gateway or its metrics cannot be read, nothing is decided.
 func (l *Loop) Step(ctx context.Context, now policy.Time) (policy.Time, error) {
+	// A resize that ends after the listing may be only half in it, so it counts as under way for the whole tick.
+	l.collectResizes(now)
 	// Listing first means that a request which a newly ready replica took is already in the counters.
 	functions, err := l.Gateway.List(ctx)
-	if err != nil || len(functions) == 0 {
+	if err != nil {
 		return now + 1, err
+	}
+	l.track(now, functions)
+	if len(functions) == 0 {
+		return now + 1, nil
 	}
 	counters, err := l.Metrics.Read(ctx)
 	if err != nil {
@@ -64,6 +85,8 @@ func (l *Loop) Step(ctx context.Context, now policy.Time) (policy.Time, error) {
 	}
 
 	l.Group.Merge(now)
+	l.watchUsage(now, functions)
+	l.waitUntil = time.Now().Add(l.Patience)
 	next, listed := policy.Never, make(map[string]bool, len(functions))
 	var problems []error
 	for _, status := range functions {
@@ -108,30 +131,21 @@ func (l *Loop) stepFunction(ctx context.Context, status openfaas.Status, reading
 		return policy.Never, err
 	}
 	controller := l.Group.Controller(function)
+	slow := l.underWay[status.Name]
+	if slow != nil {
+		// A redeploy may reset the count for a moment, and a scale request could make it fail.
+		reading.Desired = slow.listed.Replicas
+	}
 	replicas := controller.Step(reading)
-	if !l.Manages(status) {
+	if slow != nil || !l.Manages(status) {
 		return controller.Next(), nil
 	}
 	// Resizing first lets any new replica start at the new size.
-	notResized := l.resize(ctx, status, controller)
+	notResized := l.resize(ctx, reading.Now, status, controller, replicas != status.Replicas)
+	if l.underWay[status.Name] != nil {
+		return controller.Next(), notResized
+	}
 	return controller.Next(), errors.Join(notResized, l.scale(ctx, status, controller, replicas))
-}
-
-func (l *Loop) resize(ctx context.Context, status openfaas.Status, controller *control.Controller) error {
-	order, due := controller.Resize()
-	if !due {
-		return nil
-	}
-	if provider, err := l.Gateway.Provider(ctx); err != nil || !provider.Embedded() {
-		return err
-	}
-	deployment := openfaas.Deployment{Service: status.Name, Settings: status.Settings}
-	deployment.Limits = order.Limits.Resources()
-	if err := l.Gateway.Update(ctx, deployment); err != nil {
-		return fmt.Errorf("resizing: %w", err)
-	}
-	l.Log.Info("resized", "function", status.Name, "from", *status.Limits, "to", *deployment.Limits, "reason", order.Reason)
-	return nil
 }
 
 func (l *Loop) scale(ctx context.Context, status openfaas.Status, controller *control.Controller, replicas int) error {

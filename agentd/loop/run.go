@@ -9,7 +9,9 @@ import (
 )
 
 // Run steps at every tick of the clock until ctx ends. It outlasts failures, and logs each once.
-func (l *Loop) Run(ctx context.Context, ticks *clock.Clock) {
+// It calls between after each tick, when no scaler is deciding.
+func (l *Loop) Run(ctx context.Context, ticks *clock.Clock, between func(now policy.Time)) {
+	defer func() { l.awaitResizes(policy.TickOf(ticks.Now())) }()
 	lastProblem := ""
 	for now := policy.TickOf(ticks.Now()); ; now = policy.TickOf(ticks.Now()) {
 		_, err := l.Step(ctx, now)
@@ -22,6 +24,7 @@ func (l *Loop) Run(ctx context.Context, ticks *clock.Clock) {
 			lastProblem = ""
 			l.Log.Info("recovered")
 		}
+		between(now)
 		if ticks.WaitUntil(ctx, now.Instant().Add(time.Second)) != nil {
 			return
 		}

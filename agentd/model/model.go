@@ -13,8 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/thaw/thaw/agentd/policy"
 )
 
@@ -39,6 +37,9 @@ func Load(ctx context.Context, spec policy.Spec) (policy.Spec, error) {
 	content, err := read(ctx, source)
 	if errors.Is(err, fs.ErrNotExist) && File(spec) != "" {
 		return spec, nil
+	}
+	if err == nil && len(content) == 0 {
+		err = fmt.Errorf("%s is empty", source)
 	}
 	if err == nil {
 		if spec, err = spec.WithModel(content); err != nil {
@@ -77,16 +78,9 @@ func Save(spec policy.Spec, learned policy.Policy) error {
 	return Write(source, content)
 }
 
-// Write replaces a model's file whole or not at all.
-func Write(path string, content []byte) error {
-	if err := renameio.WriteFile(path, content, 0o644); err != nil {
-		return fmt.Errorf("saving the model to %s: %w", path, err)
-	}
-	return nil
-}
-
 func isURL(source string) bool {
-	return strings.HasPrefix(source, "http://") || strings.HasPrefix(source, "https://")
+	scheme, _, found := strings.Cut(source, "://")
+	return found && (strings.EqualFold(scheme, "http") || strings.EqualFold(scheme, "https"))
 }
 
 func read(ctx context.Context, source string) ([]byte, error) {
@@ -118,12 +112,12 @@ func fetch(ctx context.Context, address string) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	if token := os.Getenv(TokenVariable); token != "" {
+	if token := strings.TrimSpace(os.Getenv(TokenVariable)); token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
 	response, err := client.Do(request)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("cannot reach the learning service: %w", err)
 	}
 	if response.StatusCode == http.StatusOK {
 		return response.Body, nil

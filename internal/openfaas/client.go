@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -16,6 +17,7 @@ const (
 	callTimeout = 10 * time.Second
 	// deployTimeout leaves room for a platform to pull the image.
 	deployTimeout   = 10 * time.Minute
+	updateTimeout   = 30 * time.Second
 	largestAnswer   = 256 << 20
 	longestErrorLen = 2000
 )
@@ -56,9 +58,10 @@ func (c *Client) Deploy(ctx context.Context, deployment Deployment) error {
 	return c.call(ctx, deployTimeout, http.MethodPost, "functions", nil, deployment, nil)
 }
 
-// Update replaces a function's whole definition.
+// Update replaces a function's whole definition. Only 202 is success, since faas-netes answers some
+// failures with an empty 200. It is therefore not for faasd, whose success is 200.
 func (c *Client) Update(ctx context.Context, deployment Deployment) error {
-	return c.call(ctx, deployTimeout, http.MethodPut, "functions", nil, deployment, nil)
+	return c.exchange(ctx, updateTimeout, http.MethodPut, "functions", nil, deployment, http.StatusAccepted, nil)
 }
 
 // Provider asks what runs the gateway's functions.
@@ -77,7 +80,32 @@ func (c *Client) CreateSecret(ctx context.Context, secret Secret) error {
 func (c *Client) List(ctx context.Context) ([]Status, error) {
 	var functions []Status
 	err := c.call(ctx, callTimeout, http.MethodGet, "functions", url.Values{"usage": {"1"}}, nil, &functions)
+	for i := range functions {
+		functions[i].dropZeros()
+	}
 	return functions, err
+}
+
+// ErrUnknownField says that a status holds something which a Deployment made from it would lose.
+var ErrUnknownField = errors.New("the gateway reports a setting that this version of Thaw does not know")
+
+// Status returns one function. With ErrUnknownField it still returns the fields that it knows.
+func (c *Client) Status(ctx context.Context, name, namespace string) (Status, error) {
+	var text json.RawMessage
+	var status Status
+	if err := c.call(ctx, callTimeout, http.MethodGet, "function/"+url.PathEscape(name), url.Values{"namespace": {namespace}}, nil, &text); err != nil {
+		return status, err
+	}
+	if err := json.Unmarshal(text, &status); err != nil {
+		return status, fmt.Errorf("reading the status of %s: %w", name, err)
+	}
+	status.dropZeros()
+	strict := json.NewDecoder(bytes.NewReader(text))
+	strict.DisallowUnknownFields()
+	if err := strict.Decode(new(Status)); err != nil {
+		return status, fmt.Errorf("%w (%w)", ErrUnknownField, err)
+	}
+	return status, nil
 }
 
 // Scale sets a function's desired replicas.
@@ -89,6 +117,10 @@ func (c *Client) Scale(ctx context.Context, name, namespace string, replicas int
 }
 
 func (c *Client) call(ctx context.Context, timeout time.Duration, method, path string, query url.Values, body, answer any) error {
+	return c.exchange(ctx, timeout, method, path, query, body, anySuccess, answer)
+}
+
+func (c *Client) exchange(ctx context.Context, timeout time.Duration, method, path string, query url.Values, body any, success int, answer any) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var payload bytes.Buffer
@@ -105,7 +137,7 @@ func (c *Client) call(ctx context.Context, timeout time.Duration, method, path s
 	}
 	request.Header.Set("Content-Type", "application/json")
 	request.SetBasicAuth(User, c.password)
-	return send(request, func(response io.Reader) error {
+	return send(request, success, func(response io.Reader) error {
 		if answer == nil {
 			return nil
 		}
@@ -113,15 +145,18 @@ func (c *Client) call(ctx context.Context, timeout time.Duration, method, path s
 	})
 }
 
+// anySuccess accepts every 2xx status.
+const anySuccess = 0
+
 // send passes the body of a successful answer to read.
-func send(request *http.Request, read func(io.Reader) error) error {
+func send(request *http.Request, success int, read func(io.Reader) error) error {
 	response, err := httpClient.Do(request)
 	if err != nil {
 		return err
 	}
 	defer response.Body.Close()
 	call := request.Method + " " + request.URL.String()
-	if response.StatusCode/100 != 2 {
+	if response.StatusCode/100 != 2 || (success != anySuccess && response.StatusCode != success) {
 		text, _ := io.ReadAll(io.LimitReader(response.Body, longestErrorLen))
 		return &APIError{Call: call, Code: response.StatusCode, Body: strings.TrimSpace(string(text))}
 	}

@@ -50,7 +50,7 @@ func (m *Metrics) Read(ctx context.Context) (map[string]Counters, error) {
 	// Compressing a small page every second costs the gateway more than sending it.
 	request.Header.Set("Accept-Encoding", "identity")
 	var counters map[string]Counters
-	err = send(request, func(page io.Reader) (err error) {
+	err = send(request, anySuccess, func(page io.Reader) (err error) {
 		counters, err = parseCounters(page)
 		return err
 	})

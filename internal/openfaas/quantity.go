@@ -50,6 +50,18 @@ func (r *Resources) Parse() (Limits, error) {
 	return limits, nil
 }
 
+// dropZeros clears each quantity of 0, which is how Kubernetes writes one that is not set.
+func (s *Settings) dropZeros() {
+	for _, r := range []*Resources{s.Limits, s.Requests} {
+		if r != nil && r.Memory == "0" {
+			r.Memory = ""
+		}
+		if r != nil && r.CPU == "0" {
+			r.CPU = ""
+		}
+	}
+}
+
 func parseQuantity(text string) (float64, bool) {
 	parts := quantityPattern.FindStringSubmatch(text)
 	if parts == nil {

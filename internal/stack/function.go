@@ -1,6 +1,8 @@
 package stack
 
 import (
+	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -29,21 +31,22 @@ func (r *reader) function(entry yamlfile.Value) Function {
 		entry.Failf("function %v", err)
 	}
 	fields := entry.Fields(functionKeys...)
-	if constraints := fields.Get("constraints"); len(constraints.Items()) > 0 {
-		constraints.Failf("constraints are not supported: replicas are not placed on nodes")
-	}
 	f := Function{Line: entry.Line, Deployment: openfaas.Deployment{Service: entry.Key, Settings: openfaas.Settings{
 		Image:                  image(fields.Need("image")),
-		Namespace:              namespace(fields.Get("namespace")),
+		Namespace:              r.namespace(fields.Get("namespace")),
 		EnvVars:                r.environment(fields.Get("environment"), fields.Get("environment_file")),
+		Constraints:            r.constraints(fields.Get("constraints")),
 		Secrets:                r.secrets(entry.Key, fields.Get("secrets")),
-		Labels:                 texts(fields.Get("labels"), checkLabel),
-		Annotations:            texts(fields.Get("annotations"), checkAnnotation),
+		Labels:                 texts(fields.Get("labels"), r.checkLabel),
+		Annotations:            texts(fields.Get("annotations"), r.checkAnnotation),
 		Limits:                 resources(fields.Get("limits")),
 		Requests:               resources(fields.Get("requests")),
 		ReadOnlyRootFilesystem: fields.Get("readonly_root_filesystem").Bool(),
 	}}}
 	f.EnvProcess, _ = fields.Get("fprocess").Text()
+	if r.deployed {
+		f.Doubt = r.doubt(f, fields.Get("lang"))
+	}
 	// Each setting has been checked at its own line. What is left is how they go together.
 	if r.file.Err() == nil && r.otherFiles == nil {
 		if err := f.Validate(); err != nil {
@@ -51,6 +54,32 @@ func (r *reader) function(entry yamlfile.Value) Function {
 		}
 	}
 	return f
+}
+
+func (r *reader) doubt(f Function, lang yamlfile.Value) string {
+	if len(r.unset) > 0 {
+		// Even one with a default may have been set at the deploy, and an anchor can carry it to any function.
+		return fmt.Sprintf("%s uses variables that are unset here (%s); set them as they were for faas-cli deploy, empty if they were unset",
+			r.stack.File, strings.Join(slices.Sorted(maps.Keys(r.unset)), ", "))
+	}
+	if template, _ := lang.Text(); f.EnvProcess == "" && template != "" && !strings.EqualFold(template, "dockerfile") {
+		return fmt.Sprintf("%s:%d: faas-cli took the function's fprocess from its template; write it in the stack, as faas-cli describe shows it",
+			r.stack.File, f.Line)
+	}
+	return ""
+}
+
+func (r *reader) constraints(v yamlfile.Value) []string {
+	var all []string
+	for _, item := range v.Items() {
+		if text, ok := item.Text(); ok {
+			all = append(all, text)
+		}
+	}
+	if len(all) > 0 && !r.deployed {
+		v.Failf("constraints are not supported: replicas are not placed on nodes")
+	}
+	return all
 }
 
 func image(v yamlfile.Value) string {
@@ -68,9 +97,9 @@ func image(v yamlfile.Value) string {
 	return name
 }
 
-func namespace(v yamlfile.Value) string {
+func (r *reader) namespace(v yamlfile.Value) string {
 	name, _ := v.Text()
-	if name != "" && name != openfaas.DefaultNamespace {
+	if name != "" && name != openfaas.DefaultNamespace && !r.deployed {
 		v.Failf("namespace %s is not supported; only %s is", yamlfile.Quote(name), openfaas.DefaultNamespace)
 	}
 	return name
@@ -105,10 +134,10 @@ func texts(v yamlfile.Value, check func(entry yamlfile.Value, text string)) map[
 	return values
 }
 
-func checkLabel(entry yamlfile.Value, text string) {
+func (r *reader) checkLabel(entry yamlfile.Value, text string) {
 	key, scales := strings.CutPrefix(entry.Key, openfaas.ScaleLabelPrefix)
 	switch {
-	case !scales:
+	case !scales || r.deployed:
 	case !slices.Contains(scaleLabels, key):
 		entry.Failf("label %s is not supported; after %s, %s", entry, openfaas.ScaleLabelPrefix, suggest.Hint(key, scaleLabels))
 	case key == "type" && text != "rps" && text != "":
@@ -120,8 +149,8 @@ func checkLabel(entry yamlfile.Value, text string) {
 	}
 }
 
-func checkAnnotation(entry yamlfile.Value, _ string) {
-	if slices.ContainsFunc(unsupportedAnnotations, func(prefix string) bool { return strings.HasPrefix(entry.Key, prefix) }) {
+func (r *reader) checkAnnotation(entry yamlfile.Value, _ string) {
+	if !r.deployed && slices.ContainsFunc(unsupportedAnnotations, func(prefix string) bool { return strings.HasPrefix(entry.Key, prefix) }) {
 		entry.Failf("annotation %s is not supported: it changes how OpenFaaS probes or runs a replica", entry)
 	}
 }

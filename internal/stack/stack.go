@@ -27,36 +27,47 @@ type Stack struct {
 type Function struct {
 	openfaas.Deployment
 	Line int
+	// Doubt is why faas-cli may have deployed something else, with the remedy. Only LoadDeployed sets it.
+	Doubt string
 }
 
 // Load reads a stack file, and the environment files that it names.
-func Load(path string) (*Stack, error) {
+func Load(path string) (*Stack, error) { return load(path, reader{lookup: os.LookupEnv}) }
+
+// LoadDeployed is Load for a stack that runs on a real OpenFaaS. It admits the settings that the
+// embedded platform cannot honour, and gives each function its Doubt.
+func LoadDeployed(path string) (*Stack, error) {
+	return load(path, reader{lookup: os.LookupEnv, deployed: true})
+}
+
+func load(path string, r reader) (*Stack, error) {
 	source, err := yamlfile.Read(path, yamlfile.MaxBytes)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return Parse(path, source)
+	return r.parse(path, source)
 }
 
 // Parse is Load for a file that has been read.
-func Parse(file string, source []byte) (*Stack, error) { return parse(file, source, os.Getenv) }
+func Parse(file string, source []byte) (*Stack, error) {
+	return (&reader{lookup: os.LookupEnv}).parse(file, source)
+}
 
 // Builtin is the ten functions. No variable applies, since those that make deploy needs would change the image.
 func Builtin() (*Stack, error) {
-	return parse("the built-in stack (choose another with --stack)", thaw.Stack, func(string) string { return "" })
+	r := reader{lookup: func(string) (string, bool) { return "", false }}
+	return r.parse("the built-in stack (choose another with --stack)", thaw.Stack)
 }
 
-func parse(file string, source []byte, getenv func(string) string) (*Stack, error) {
+func (r *reader) parse(file string, source []byte) (*Stack, error) {
 	text, err := yamlfile.Text(source)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
-	r := reader{
-		file:             &yamlfile.File{Name: file, NullIsEmpty: true},
-		stack:            &Stack{File: file, secretLines: map[secretUse]int{}},
-		environmentFiles: map[string]map[string]string{},
-	}
-	if text = substitute(r.file, string(text), getenv); r.file.Err() == nil {
+	r.file = &yamlfile.File{Name: file, NullIsEmpty: true}
+	r.stack = &Stack{File: file, secretLines: map[secretUse]int{}}
+	r.environmentFiles, r.unset = map[string]map[string]string{}, map[string]bool{}
+	if text = substitute(r.file, string(text), r.getenv); r.file.Err() == nil {
 		r.read(r.file.Parse(text))
 	}
 	if err := errors.Join(r.file.Err(), r.otherFiles); err != nil {
@@ -66,11 +77,24 @@ func parse(file string, source []byte, getenv func(string) string) (*Stack, erro
 }
 
 type reader struct {
+	lookup   func(variable string) (string, bool)
+	deployed bool
+	// unset holds the variables that the file uses and lookup lacks.
+	unset map[string]bool
+
 	file  *yamlfile.File
 	stack *Stack
 	// environmentFiles holds each file that has been read, and otherFiles what was wrong with them.
 	environmentFiles map[string]map[string]string
 	otherFiles       error
+}
+
+func (r *reader) getenv(name string) string {
+	value, set := r.lookup(name)
+	if !set {
+		r.unset[name] = true
+	}
+	return value
 }
 
 func (r *reader) read(root yamlfile.Value) {

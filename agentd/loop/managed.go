@@ -1,0 +1,69 @@
+package loop
+
+import (
+	"github.com/thaw/thaw/agentd/control"
+	"github.com/thaw/thaw/agentd/policy"
+	"github.com/thaw/thaw/internal/openfaas"
+)
+
+// revision tells one deploy of a function from the next, as far as a status can.
+type revision struct {
+	uid, image string
+	createdAt  int64
+	limits     openfaas.Resources
+}
+
+func revisionOf(status openfaas.Status) revision {
+	r := revision{uid: status.Labels[openfaas.RevisionLabel], image: status.Image, createdAt: status.CreatedAt.Unix()}
+	if status.Limits != nil {
+		r.limits = *status.Limits
+	}
+	return r
+}
+
+// managed is the past of a managed function, on which it depends whether a redeploy is safe.
+type managed struct {
+	revision revision
+	// deployedAt is the last deploy or attempt at one, or when the function was first listed.
+	deployedAt policy.Time
+	// steadyAt is the last tick at which just the desired replicas were ready, or when it was first listed.
+	steadyAt policy.Time
+	retryAt  policy.Time
+	// byOthers says that someone else has deployed it since the loop began.
+	byOthers bool
+	// expected are limits that have been asked for and not yet listed, and controller is what ordered them.
+	expected   policy.Limits
+	controller *control.Controller
+	// loweredFrom is the highest memory limit that the loop has lowered.
+	loweredFrom int64
+	// told holds the causes that have been logged since the last resize.
+	told map[string]bool
+}
+
+func (l *Loop) track(now policy.Time, functions []openfaas.Status) {
+	listed := make(map[string]*managed, len(l.managed))
+	for _, status := range functions {
+		if !l.Manages(status) {
+			continue
+		}
+		m, current := l.managed[status.Name], revisionOf(status)
+		if m == nil {
+			m = &managed{revision: current, deployedAt: now, steadyAt: now, byOthers: l.managed != nil}
+		}
+		if current != m.revision {
+			limits, _ := status.Limits.Parse()
+			if m.expected != (policy.Limits{}) && limits == m.expected {
+				// The group would not recognise a slow resize, if the controller has ordered another since.
+				m.controller.Resized(limits)
+			} else {
+				m.byOthers = true
+			}
+			m.revision, m.deployedAt, m.expected = current, now, policy.Limits{}
+		}
+		if status.Replicas == status.AvailableReplicas {
+			m.steadyAt = now
+		}
+		listed[status.Name] = m
+	}
+	l.managed = listed
+}
