@@ -8,10 +8,10 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
+
+	"github.com/thaw/thaw/internal/guard"
 )
 
 const (
@@ -22,21 +22,14 @@ const (
 
 // CheckListen accepts a host and port on loopback.
 func CheckListen(address string) error {
-	host, port, err := net.SplitHostPort(address)
-	if err == nil {
-		_, err = strconv.ParseUint(port, 10, 16)
-	}
+	host, port, err := guard.SplitListen(address)
 	if err != nil {
-		return fmt.Errorf("address %q must be a host and a port, such as 127.0.0.1:8080", address)
+		return err
 	}
-	if !isLoopback(host) {
+	if !guard.IsLoopback(host) {
 		return fmt.Errorf("address %q must be on loopback, such as 127.0.0.1:%s, since anyone who reaches it can call the functions", address, port)
 	}
 	return nil
-}
-
-func isLoopback(host string) bool {
-	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
 }
 
 type server struct {

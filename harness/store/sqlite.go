@@ -1,0 +1,105 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+	"golang.org/x/sync/semaphore"
+	_ "modernc.org/sqlite" // The driver.
+)
+
+// sqliteOptions make a transaction take the write lock as it begins, waiting for another process's upload if need be.
+const sqliteOptions = "_txlock=immediate&_pragma=busy_timeout(300000)&_pragma=foreign_keys(1)&_pragma=journal_size_limit(16777216)"
+
+type sqlite struct {
+	db   *sql.DB
+	path string
+	// writer queues this process's transactions, since SQLite's own wait is neither fair nor cancellable.
+	writer *semaphore.Weighted
+}
+
+func openSQLite(path string) (*Store, error) {
+	path, err := filepath.Abs(path)
+	if err == nil {
+		err = createPrivately(path)
+	}
+	if err == nil {
+		// Processes that name the file differently must find the same locks beside it.
+		path, err = filepath.EvalSymlinks(path)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrAddress, err)
+	}
+	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: sqliteOptions}).String())
+	return &Store{db, &sqlite{db, path, semaphore.NewWeighted(1)}}, err
+}
+
+// createPrivately comes before SQLite, which would let everyone read a new file. Its logs take the file's mode.
+func createPrivately(path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+func (s *sqlite) String() string { return "SQLite file " + s.path }
+
+func (*sqlite) words() *strings.Replacer {
+	return strings.NewReplacer("{{serial}}", "INTEGER PRIMARY KEY AUTOINCREMENT", "{{clustered}}", "WITHOUT ROWID")
+}
+
+func (s *sqlite) awaitWriting(ctx context.Context) (func(), error) {
+	return func() { s.writer.Release(1) }, s.writer.Acquire(ctx, 1)
+}
+
+// beginMigration turns on the write-ahead log, so that readers never wait. SQLite refuses that change at once
+// if another process is making it too, so a lock of our own is held meanwhile.
+func (s *sqlite) beginMigration(ctx context.Context) (*sql.Tx, error) {
+	lock := flock.New(s.path + "-open")
+	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+		return nil, err
+	}
+	defer lock.Close()
+	if _, err := s.db.ExecContext(ctx, `PRAGMA journal_mode = WAL`); err != nil {
+		return nil, err
+	}
+	return s.db.BeginTx(ctx, nil)
+}
+
+func (s *sqlite) lock(training ID) *flock.Flock {
+	return flock.New(fmt.Sprintf("%s-training-%d", s.path, training))
+}
+
+func discard(lock *flock.Flock) {
+	os.Remove(lock.Path())
+	lock.Close()
+}
+
+func (s *sqlite) own(_ context.Context, training ID) (func(), error) {
+	lock := s.lock(training)
+	return func() { discard(lock) }, lock.Lock()
+}
+
+func (s *sqlite) owned(_ context.Context, training ID) (bool, error) {
+	lock := s.lock(training)
+	free, err := lock.TryRLock()
+	if free {
+		discard(lock)
+	}
+	return !free, err
+}
