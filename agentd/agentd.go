@@ -95,7 +95,7 @@ func run(ctx context.Context, config loop.Config, spec policy.Spec, lag policy.S
 		return cli.Exit(cli.BadInput, err)
 	}
 	defer keeper.Close()
-	config.Group = control.NewGroup(keeper.Policy, lag)
+	config.Group, config.AfterTick = control.NewGroup(keeper.Policy, lag), saver(keeper.Save, config.Log)
 
 	// A gateway that is down may come back, but a wrong password will not mend itself.
 	functions, err := config.Gateway.List(ctx)
@@ -110,7 +110,7 @@ func run(ctx context.Context, config loop.Config, spec policy.Spec, lag policy.S
 	if len(functions) > 0 && !slices.ContainsFunc(functions, config.Manages) {
 		config.Log.Warn("no function has that label yet, so none will be scaled; add it, or pass --all")
 	}
-	loop.New(config).Run(ctx, clock.New(time.Now()), saver(keeper.Save, config.Log))
+	loop.New(config).Run(ctx, clock.New(time.Now()))
 	config.Log.Info("stopped; replica counts and limits are left as they are")
 	return keeper.Save()
 }

@@ -35,6 +35,8 @@ type Config struct {
 	// Patience is how long a tick waits for its resizes. Slower ones go on behind the next ticks, and failures
 	// are logged. At zero, Step waits for each resize and returns its failure.
 	Patience time.Duration
+	// AfterTick, if set, is called by Run when no scaler is deciding.
+	AfterTick func(now policy.Time)
 }
 
 // Manages reports whether the function is one to scale.

@@ -359,11 +359,12 @@ func TestAStopLetsARedeployPutItsReplicasBack(t *testing.T) {
 	taken, release := s.hold()
 	s.Patience, s.wanted = time.Millisecond, moreCPU
 	ctx, stop := context.WithCancel(t.Context())
-	s.Run(ctx, clock.New((s.now + 1).Instant()), func(policy.Time) {
+	s.AfterTick = func(policy.Time) {
 		<-taken
 		stop()
 		release()
-	})
+	}
+	s.Run(ctx, clock.New((s.now + 1).Instant()))
 	if replicas := s.gateway.Function("shop").Replicas; replicas != 4 {
 		t.Errorf("left with %d replicas", replicas)
 	}

@@ -9,8 +9,7 @@ import (
 )
 
 // Run steps at every tick of the clock until ctx ends. It outlasts failures, and logs each once.
-// It calls between after each tick, when no scaler is deciding.
-func (l *Loop) Run(ctx context.Context, ticks *clock.Clock, between func(now policy.Time)) {
+func (l *Loop) Run(ctx context.Context, ticks *clock.Clock) {
 	defer func() { l.awaitResizes(policy.TickOf(ticks.Now())) }()
 	lastProblem := ""
 	for now := policy.TickOf(ticks.Now()); ; now = policy.TickOf(ticks.Now()) {
@@ -24,7 +23,9 @@ func (l *Loop) Run(ctx context.Context, ticks *clock.Clock, between func(now pol
 			lastProblem = ""
 			l.Log.Info("recovered")
 		}
-		between(now)
+		if l.AfterTick != nil {
+			l.AfterTick(now)
+		}
 		if ticks.WaitUntil(ctx, now.Instant().Add(time.Second)) != nil {
 			return
 		}
