@@ -20,6 +20,6 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer, extra ..
 		Use:   "thaw",
 		Short: "Find the scaling policy that gives OpenFaaS functions the fewest cold starts for their memory",
 	}
-	root.AddCommand(evalCommand(kinds), simulateCommand(kinds), trainCommand(), policiesCommand(kinds), upCommand(), tracecmd.Command())
+	root.AddCommand(evalCommand(kinds), simulateCommand(kinds), trainCommand(), policiesCommand(kinds), upCommand(), serveCommand(), tracecmd.Command())
 	return cli.Run(ctx, root, args, stdout, stderr)
 }
