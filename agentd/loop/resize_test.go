@@ -353,6 +353,27 @@ func TestASlowRedeployHoldsUpNoOtherFunction(t *testing.T) {
 	s.loggedOnce("function=shop from=4 to=5")
 }
 
+func TestASlowResizeIsStillItsOwnAfterAnotherOrder(t *testing.T) {
+	s := shopSite(t, openfaastest.Embedded)
+	held, release := context.WithCancel(t.Context())
+	s.gateway.Intercept(openfaastest.Update, func(w http.ResponseWriter, r *http.Request, usual http.Handler) {
+		<-held.Done()
+		usual.ServeHTTP(w, r)
+	})
+	s.Patience, s.wanted = time.Millisecond, moreCPU
+	s.tick(1)
+	s.wanted.MilliCPU *= 2
+	s.tick(1)
+	release()
+	<-s.underWay["shop"].done
+	s.wanted = policy.Limits{}
+	s.tick(1)
+	s.expect(moreCPU, 1)
+	if s.scalers != 1 {
+		t.Errorf("shop has had %d scalers", s.scalers)
+	}
+}
+
 func TestAStopLetsARedeployPutItsReplicasBack(t *testing.T) {
 	s := shopSite(t, openfaastest.Community)
 	s.run(4, 4)
