@@ -20,33 +20,9 @@ const (
 	liveOnly = "a simulation measures neither CPU nor memory, so train on a live run from thaw eval"
 )
 
-type layout int
-
-const (
-	unknownLayout layout = iota
-	invocationsLayout
-	requestsLayout
-	startsLayout
-)
-
-func layoutOf(header table.Header) layout {
-	usage := header.Has("cpuusage", "memoryusage")
-	switch {
-	case usage && header.Has("funcname", "userid", "podid", "totalcostfrontend"):
-		return requestsLayout
-	case usage && header.Column(latencyKeys...) >= 0:
-		return invocationsLayout
-	case header.Has("funcname", "userid", "podid", "requestid", "totalcostcoldstart"):
-		return startsLayout
-	}
-	return unknownLayout
-}
-
-func isKnown(header table.Header) bool { return layoutOf(header) != unknownLayout }
-
 type file struct {
 	path   string
-	layout layout
+	layout *layout
 	rows   int
 	// region is Huawei's, if the path tells it.
 	region string
@@ -121,7 +97,7 @@ func (r *reader) survey(path, absolute string) error {
 			unreadable = fmt.Errorf("%s holds no records; %s", path, wanted)
 		}
 		if errors.As(err, new(*table.NoHeaderError)) {
-			err = fmt.Errorf("%w; %s", err, wanted)
+			err = cmp.Or(r.lacksColumn(path), fmt.Errorf("%w; %s", err, wanted))
 		}
 		return cmp.Or(r.ctx.Err(), unreadable, err)
 	}

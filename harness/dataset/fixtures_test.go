@@ -1,8 +1,6 @@
 package dataset
 
 import (
-	"bytes"
-	"compress/gzip"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/thaw/thaw/internal/table/tabletest"
 )
 
 const slo = 300 * time.Millisecond
@@ -17,27 +17,7 @@ const slo = 300 * time.Millisecond
 // tree is files by their paths. Those named .gz are compressed when saved.
 type tree map[string]string
 
-func (files tree) save(tb testing.TB) string {
-	tb.Helper()
-	root := filepath.Join(tb.TempDir(), "data")
-	for name, text := range files {
-		content, path := []byte(text), filepath.Join(root, name)
-		if strings.HasSuffix(name, ".gz") {
-			var packed bytes.Buffer
-			w := gzip.NewWriter(&packed)
-			fmt.Fprint(w, text)
-			w.Close()
-			content = packed.Bytes()
-		}
-		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-			tb.Fatal(err)
-		}
-		if err := os.WriteFile(path, content, 0o600); err != nil {
-			tb.Fatal(err)
-		}
-	}
-	return root
-}
+func (files tree) save(tb testing.TB) string { return tabletest.Save(tb, files) }
 
 func saveTable(tb testing.TB, text string) string {
 	tb.Helper()

@@ -82,10 +82,21 @@ func (r *reader) startsOf(region string) []*coldStarts {
 	return all
 }
 
+func (r *reader) noteUnclaimedStarts() {
+	for _, starts := range r.starts {
+		if !slices.Contains(starts.claimed, true) {
+			r.note("No row in a region's cold-start tables belongs to the requests that were read: are they of the same region and day?")
+		}
+	}
+}
+
 func (r *reader) readRequests(f file, rows *table.Reader) {
 	name, request, latencyColumn := huawei.Namer(rows), rows.Column("requestid"), rows.Column("totalcostfrontend")
 	cpuColumn, memoryColumn := rows.Column("cpuusage"), rows.Column("memoryusage")
-	starts, functions := r.startsOf(f.region), map[string]*tally{}
+	if r.pooled[f.region] == nil {
+		r.pooled[f.region] = map[string]*tally{}
+	}
+	starts, functions := r.startsOf(f.region), r.pooled[f.region]
 	r.note("%s.", huawei.Credit)
 	if starts == nil || request < 0 {
 		r.note("Huawei requests came without their region's cold-start table, or without the requestID that joins them to it, so their cold starts count as 0.")
@@ -100,7 +111,9 @@ func (r *reader) readRequests(f file, rows *table.Reader) {
 			functions[string(called)] = function
 		}
 		for _, caused := range starts {
-			function.cold += caused.claim(requestKey(called, rows.Cell(request)))
+			if cold := caused.claim(requestKey(called, rows.Cell(request))); cold > 0 {
+				r.cold[function.identity] += cold
+			}
 		}
 		latency, timed := amount(rows, latencyColumn, longestLatency, "seconds")
 		cores, cpuKnown := amount(rows, cpuColumn, mostBytes, "cores")
@@ -122,8 +135,5 @@ func (r *reader) readRequests(f file, rows *table.Reader) {
 				Memory: float32(min(1, megabytes*(1<<20)/float64(limits.MemoryBytes))),
 			})
 		}
-	}
-	for _, function := range functions {
-		r.cold[function.identity] += function.cold
 	}
 }

@@ -31,7 +31,7 @@ type named struct {
 	first, latest *tally
 }
 
-// tally is a function under one pair of limits, in one file.
+// tally is a function under one pair of limits while it is read.
 type tally struct {
 	identity
 	recorded bool

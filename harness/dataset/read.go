@@ -29,7 +29,9 @@ type reader struct {
 	// rows and startRows are those of the tables of invocations or requests, and of cold starts.
 	rows, startRows int
 	runs            map[string]*run
-	starts          map[string]*coldStarts
+	// starts and pooled are Huawei's cold starts and functions, by region.
+	starts map[string]*coldStarts
+	pooled map[string]map[string]*tally
 }
 
 func read(ctx context.Context, most bounds, paths []string) (*Dataset, error) {
@@ -38,7 +40,8 @@ func read(ctx context.Context, most bounds, paths []string) (*Dataset, error) {
 	}
 	r := &reader{
 		builder: newBuilder(), ctx: ctx, most: most,
-		surveys: map[table.Survey]bool{}, runs: map[string]*run{}, starts: map[string]*coldStarts{},
+		surveys: map[table.Survey]bool{}, runs: map[string]*run{},
+		starts: map[string]*coldStarts{}, pooled: map[string]map[string]*tally{},
 	}
 	for _, path := range paths {
 		if err := r.list(path); err != nil {
@@ -67,6 +70,7 @@ func read(ctx context.Context, most bounds, paths []string) (*Dataset, error) {
 	if len(r.records) == 0 {
 		return nil, r.whyEmpty(paths)
 	}
+	r.noteUnclaimedStarts()
 	return r.dataset(), nil
 }
 
@@ -114,7 +118,7 @@ func (r *reader) checkFunction(rows *table.Reader, name string, others int) {
 	}
 }
 
-// enrol gives a function its index, when its first record in a file is read.
+// enrol gives a function its index, when it has a record.
 func (r *reader) enrol(rows *table.Reader, name string, limits openfaas.Limits) int32 {
 	index := r.index(identity{name, limits})
 	r.checkFunction(rows, name, int(index))

@@ -1,42 +1,20 @@
 package trace
 
 import (
-	"bytes"
-	"compress/gzip"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/thaw/thaw/harness/workload"
+	"github.com/thaw/thaw/internal/table/tabletest"
 )
 
 // tree is files by their paths in a folder. Those named .gz are compressed.
 type tree map[string]string
 
-func (files tree) save(t testing.TB) string {
-	t.Helper()
-	folder := t.TempDir()
-	for name, text := range files {
-		content, path := []byte(text), filepath.Join(folder, name)
-		if strings.HasSuffix(name, ".gz") {
-			var packed bytes.Buffer
-			w := gzip.NewWriter(&packed)
-			_, _ = w.Write(content) // A buffer takes anything.
-			w.Close()
-			content = packed.Bytes()
-		}
-		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(path, content, 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
-	return folder
-}
+func (files tree) save(t testing.TB) string { return tabletest.Save(t, files) }
 
 func saveTable(t testing.TB, text string) string {
 	t.Helper()

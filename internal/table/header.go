@@ -104,14 +104,19 @@ func (r *Reader) asHeader() Header {
 	}
 	keys := make([]string, len(names))
 	for i, name := range names {
-		keys[i] = strings.Map(func(letter rune) rune {
-			if unicode.IsLetter(letter) || unicode.IsDigit(letter) {
-				return unicode.ToLower(letter)
-			}
-			return -1
-		}, name)
+		keys[i] = Key(name)
 	}
 	return Header{Names: names, Keys: keys}
+}
+
+// Key is what a column of this name answers to.
+func Key(name string) string {
+	return strings.Map(func(letter rune) rune {
+		if unicode.IsLetter(letter) || unicode.IsDigit(letter) {
+			return unicode.ToLower(letter)
+		}
+		return -1
+	}, name)
 }
 
 // keepTitles undoes the quotes and the empty cells that a spreadsheet adds to a line of text.

@@ -62,8 +62,11 @@ func Open(ctx context.Context, path string, accept func(Header) bool) (*Reader, 
 	return r, nil
 }
 
-// Close releases the file.
-func (r *Reader) Close() { r.file.Close() }
+// Close releases the file. No more rows or cells may be read.
+func (r *Reader) Close() {
+	r.file.Close()
+	r.in, r.row, r.ends = nil, nil, nil
+}
 
 // Err is the first failure, which names the file and, where there is one, the line.
 func (r *Reader) Err() error { return r.err }

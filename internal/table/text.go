@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -19,6 +20,31 @@ const (
 	mostExpansion  = 200
 )
 
+// buffers are used again, or a folder of many small files would leave more garbage than it has rows.
+var buffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, bufferSize) }}
+
+// textFile is an open file and the buffers that it has borrowed.
+type textFile struct {
+	file     *os.File
+	borrowed []*bufio.Reader
+}
+
+func (t *textFile) buffer(from io.Reader) *bufio.Reader {
+	buffered := buffers.Get().(*bufio.Reader)
+	buffered.Reset(from)
+	t.borrowed = append(t.borrowed, buffered)
+	return buffered
+}
+
+func (t *textFile) Close() error {
+	for _, buffered := range t.borrowed {
+		buffered.Reset(nil)
+		buffers.Put(buffered)
+	}
+	t.borrowed = nil
+	return t.file.Close()
+}
+
 // openText gives a file's text as UTF-8.
 func openText(ctx context.Context, path string) (*bufio.Reader, io.Closer, error) {
 	// Opening a pipe could wait for ever, and a table may be read twice.
@@ -29,18 +55,18 @@ func openText(ctx context.Context, path string) (*bufio.Reader, io.Closer, error
 	if err != nil {
 		return nil, nil, err
 	}
-	stored := &meter{ctx: ctx, from: file}
-	buffered := bufio.NewReaderSize(stored, bufferSize)
+	text, stored := &textFile{file: file}, &meter{ctx: ctx, from: file}
+	buffered := text.buffer(stored)
 	var content io.Reader = buffered
 	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
 		unpacked, err := gzip.NewReader(buffered)
 		if err != nil {
-			file.Close()
+			text.Close()
 			return nil, nil, fmt.Errorf("%s: cannot be read to its end: %w", path, err)
 		}
 		content = &meter{ctx: ctx, from: unpacked, packed: stored}
 	}
-	return bufio.NewReaderSize(transform.NewReader(content, unicode.BOMOverride(transform.Nop)), bufferSize), file, nil
+	return text.buffer(transform.NewReader(content, unicode.BOMOverride(transform.Nop))), text, nil
 }
 
 // meter stops a stream when its context ends, or when it has outgrown the one that it is unpacked from.

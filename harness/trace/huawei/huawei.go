@@ -34,13 +34,15 @@ func Region(path string) string {
 // A name is good until the next.
 func Namer(rows *table.Reader) func() []byte {
 	function, user, pod := rows.Column("funcname"), rows.Column("userid"), rows.Column("podid")
+	// pandas writes whole numbers as 400.0 if their column has a gap.
+	id := func(column int) []byte { return bytes.TrimSuffix(rows.Cell(column), []byte(".0")) }
 	var name []byte
 	return func() []byte {
-		if name = append(name[:0], rows.Cell(function)...); len(name) == 0 {
+		if name = append(name[:0], id(function)...); len(name) == 0 {
 			return nil
 		}
 		pool := rows.Cell(pod)
-		name = append(append(append(name, Joint...), rows.Cell(user)...), Joint...)
+		name = append(append(append(name, Joint...), id(user)...), Joint...)
 		name = append(name, pool[:max(bytes.LastIndexByte(pool, '-'), 0)]...)
 		return name
 	}
