@@ -11,6 +11,7 @@ import (
 	"github.com/thaw/thaw/agentd/policy/openfaasrps"
 	"github.com/thaw/thaw/agentd/policy/oracle"
 	"github.com/thaw/thaw/agentd/policy/passive"
+	"github.com/thaw/thaw/agentd/policy/qreplicas"
 	"github.com/thaw/thaw/agentd/policy/qresources"
 	"github.com/thaw/thaw/agentd/policy/thaw"
 )
@@ -19,6 +20,6 @@ import (
 func With(extra ...policy.Kind) []policy.Kind {
 	return append([]policy.Kind{
 		openfaasrps.Kind, openfaasce.Kind, passive.Kind, keepalive.Kind, histogram.Kind,
-		knative.Kind, hpa.Kind, oracle.Kind, qresources.Kind, thaw.Kind,
+		knative.Kind, hpa.Kind, oracle.Kind, qresources.Kind, qreplicas.Kind, thaw.Kind,
 	}, extra...)
 }
