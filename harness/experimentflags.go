@@ -51,12 +51,12 @@ func (f *experimentFlags) register(command *cobra.Command) {
 		f.history = &history
 		return err
 	})
-	set.Func("window", "score only this `TIME` of a trace, after the history", func(text string) (err error) {
+	set.Func("window", "score only this `TIME` after the history, such as 15m", func(text string) (err error) {
 		f.window, err = wholeSeconds(text, time.Second)
 		return err
 	})
 	f.selection.Register(set)
-	set.BoolVar(&f.quick, "quick", false, "a smoke run: two runs and a tenth of the invocations, or a tenth of the time")
+	set.BoolVar(&f.quick, "quick", false, "a smoke run: at most two runs and a tenth of the invocations, or a tenth of the time")
 	set.Uint64Var(&f.seed, "seed", 1, "the seed of the arrivals and of all else that is drawn")
 	set.StringVar(&f.out, "out", "", "a new or empty `DIR` for the results (default results/SCENARIO-DATE-TIME)")
 	set.BoolVar(&f.json, "json", false, "print the summary as JSON, and nothing else, on standard output")
@@ -89,8 +89,8 @@ func (f *experimentFlags) plan(ctx context.Context, args []string, inputs experi
 	if err := errors.Join(badScenario, badStack, badSelection); err != nil {
 		return nil, cli.Exit(cli.BadInput, err)
 	}
-	if inputs.Scenario.Replay == nil && (f.window > 0 || len(selection.Functions)+selection.Sample+selection.FirstDay > 0) {
-		return nil, cli.Exit(cli.BadInput, errors.New("--window, --functions, --sample and --days choose a part of a trace, so they need --trace"))
+	if inputs.Scenario.Replay == nil && len(selection.Functions)+selection.Sample+selection.FirstDay > 0 {
+		return nil, cli.Exit(cli.BadInput, errors.New("--functions, --sample and --days choose a part of a trace, so they need --trace"))
 	}
 	inputs.Trace = experiment.TraceSource{
 		Selection: selection, ByName: f.stack != "", Whole: len(args) == 0,
@@ -101,6 +101,9 @@ func (f *experimentFlags) plan(ctx context.Context, args []string, inputs experi
 	plan, err := experiment.NewPlan(inputs)
 	if err != nil && ctx.Err() != nil {
 		return nil, experiment.ErrInterrupted
+	}
+	if err == nil {
+		err = plan.Scenario.CheckWindow(f.seed)
 	}
 	return plan, cli.Exit(cli.BadInput, err)
 }
@@ -120,8 +123,8 @@ func (f *experimentFlags) loadScenario(args []string) (described *scenario.Scena
 	if f.trace != "" {
 		described.UseTrace()
 	}
-	if described.Replay != nil {
-		described.Replay.Window = cmp.Or(f.window, described.Replay.Window)
+	if f.window > 0 {
+		described.SetWindow(f.window)
 	}
 	if f.history != nil {
 		err = described.SetHistory(*f.history)

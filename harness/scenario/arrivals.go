@@ -13,6 +13,7 @@ import (
 const (
 	sequential = "sequential"
 	parallel   = "parallel"
+	ramp       = "ramp"
 	poisson    = "poisson"
 	traced     = "trace"
 
@@ -27,6 +28,7 @@ const (
 var patternKeys = map[string][]string{
 	sequential: {"runs", "invocations", "every", "jitter"},
 	parallel:   {"runs", "invocations", "rate", "every", "jitter"},
+	ramp:       {"runs", "max_invocations", "ramp_up", "every", "jitter"},
 	poisson:    {"mean_gap", "duration"},
 	traced:     {"duration"},
 }
@@ -36,9 +38,10 @@ type arrivals struct {
 	pattern string
 	line    int
 
-	runs, invocations int
-	every, jitter     time.Duration
-	rate              float64
+	// invocations is, in a ramp, the most that a run may draw.
+	runs, invocations     int
+	every, jitter, rampUp time.Duration
+	rate                  float64
 	// exec is the mean of the file's platform.exec, copied so that overriding the platform does not move a sequential run.
 	exec time.Duration
 
@@ -49,9 +52,9 @@ func readArrivals(v yamlfile.Value, platform Platform) *arrivals {
 	if !v.Given() {
 		return nil
 	}
-	keys := slices.Concat(patternKeys[parallel], patternKeys[poisson])
+	keys := slices.Concat(patternKeys[parallel], []string{"max_invocations", "ramp_up"}, patternKeys[poisson])
 	fields := v.Fields(append([]string{"pattern"}, keys...)...)
-	a := &arrivals{pattern: oneOf(fields.Need("pattern"), []string{sequential, parallel, poisson, traced}), line: v.Line, exec: platform.Exec.Mean()}
+	a := &arrivals{pattern: oneOf(fields.Need("pattern"), []string{sequential, parallel, ramp, poisson, traced}), line: v.Line, exec: platform.Exec.Mean()}
 	if own, known := patternKeys[a.pattern]; known {
 		for _, key := range keys {
 			if value := fields.Get(key); !slices.Contains(own, key) && value.Given() {
@@ -69,8 +72,16 @@ func readArrivals(v yamlfile.Value, platform Platform) *arrivals {
 		a.rate = number(fields.Need("rate"), minRate, maxRate)
 		fallthrough
 	case sequential:
-		a.runs = count(fields.Need("runs"), 0, maxRuns)
 		a.invocations = count(fields.Need("invocations"), 0, maxInvocations)
+	case ramp:
+		a.invocations = count(fields.Need("max_invocations"), 0, maxInvocations)
+		a.rampUp = duration(fields.Need("ramp_up"), maxLength, time.Millisecond, maxLength)
+		if float64(a.invocations) > maxRate*a.rampUp.Seconds() {
+			v.Failf("max_invocations / ramp_up is more than the limit of %d a second", maxRate)
+		}
+	}
+	if slices.Contains(patternKeys[a.pattern], "runs") {
+		a.runs = count(fields.Need("runs"), 0, maxRuns)
 		a.every = wholeSeconds(fields.Need("every"), time.Second, maxLength)
 		a.jitter = duration(fields.Get("jitter"), 0, 0, maxLength)
 		if a.runs > 0 && a.every > maxLength/time.Duration(a.runs) {
@@ -91,6 +102,9 @@ func (a *arrivals) length() time.Duration {
 // span is how long a run over so many functions lasts. Past maxLength it is only known to be too long.
 // A closed loop goes at the pace of the answers, so its span is an estimate.
 func (a *arrivals) span(functions int) time.Duration {
+	if a.pattern == ramp {
+		return a.rampUp
+	}
 	nanoseconds := float64(a.invocations) * float64(functions) * float64(a.exec)
 	if a.pattern == parallel {
 		nanoseconds = float64(a.invocations) * float64(time.Second) / a.rate
@@ -101,7 +115,7 @@ func (a *arrivals) span(functions int) time.Duration {
 // leavesPeriod reports whether a run of that length could, with its jitter.
 func (a *arrivals) leavesPeriod(span time.Duration) bool { return span+2*a.jitter > a.every }
 
-// requests is how many calls one function can expect over the history and the scored period.
+// requests is how many calls one function can expect over the history and the scored period, or in a ramp the most.
 func (a *arrivals) requests(history time.Duration) float64 {
 	if a.pattern == poisson {
 		return float64(history+a.duration) / float64(a.meanGap)
@@ -135,10 +149,7 @@ func (s *Scenario) checkTraffic(file *yamlfile.File) {
 			continue
 		}
 		if span := g.span(functions); g.leavesPeriod(span) {
-			lasts := "invocations / rate"
-			if g.pattern == sequential {
-				lasts = "functions × invocations × platform.exec"
-			}
+			lasts := map[string]string{sequential: "functions × invocations × platform.exec", parallel: "invocations / rate", ramp: "ramp_up"}[g.pattern]
 			file.Failf(g.line, "a run could leave its period: it lasts %s (%s) and jitter moves it %s either way, but every is %s; "+
 				"shorten the run or the jitter, or raise every", durations.Format(span), lasts, durations.Format(g.jitter), durations.Format(g.every))
 		}
@@ -146,11 +157,15 @@ func (s *Scenario) checkTraffic(file *yamlfile.File) {
 }
 
 // Quick shrinks the scenario to a smoke run: at most two runs with a tenth of the invocations,
-// or a tenth of a Poisson pattern's duration. Tenths are rounded up.
+// a tenth of one ramp, or a tenth of a Poisson pattern's duration. Tenths are rounded up.
 func (s *Scenario) Quick() {
 	for _, g := range s.groups() {
 		g.runs = min(g.runs, 2)
 		g.invocations = (g.invocations + 9) / 10
+		if g.pattern == ramp {
+			// A shorter ramp keeps the rate, and takes less real time.
+			g.runs, g.rampUp = 1, g.rampUp/10
+		}
 		g.duration = (g.duration/10 + time.Second - 1).Truncate(time.Second)
 	}
 }

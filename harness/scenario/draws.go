@@ -28,6 +28,12 @@ func uniform(source *rand.PCG, most time.Duration) time.Duration {
 	return scale(source.Uint64(), 2*most+1) - most
 }
 
+// upTo draws from 1 to most.
+func upTo(source *rand.PCG, most int) int {
+	high, _ := bits.Mul64(source.Uint64(), uint64(most))
+	return 1 + int(high)
+}
+
 // exponential uses von Neumann's method, which only compares integers. rand.ExpFloat64 rounds differently
 // on processors that fuse multiplication and addition, so one seed could give different calls there.
 func exponential(source *rand.PCG, mean time.Duration) time.Duration {

@@ -17,7 +17,7 @@ const (
 	maxPayloadsBytes = 64 << 20
 )
 
-// Select returns the stack's function for each of the scenario's, in the same order.
+// Select returns the stack's function for each of the scenario's, in the same order, with the scenario's overrides.
 // If the scenario lists none, Select first fills Functions with all of the stack's.
 func (s *Scenario) Select(from *stack.Stack) ([]stack.Function, error) {
 	var names []string
@@ -44,6 +44,9 @@ func (s *Scenario) Select(from *stack.Stack) ([]stack.Function, error) {
 			break
 		} else if !found {
 			file.Failf(wanted.Line, "function %q is not in %s; %s", wanted.Name, from.File, suggest.Hint(wanted.Name, names))
+		}
+		if err := wanted.overrides.apply(&function.Settings); found && err != nil {
+			file.Failf(wanted.Line, "function %q, with its labels in %s: %v", wanted.Name, from.File, err)
 		}
 		selected = append(selected, function)
 	}
@@ -85,9 +88,10 @@ func (s *Scenario) readFunction(item yamlfile.Value) Function {
 	if !item.IsMapping() {
 		return s.namedFunction(item)
 	}
-	fields := item.Fields("name", "payload", "payload_file", "method", "path", "headers", "arrivals")
+	fields := item.Fields("name", "payload", "payload_file", "method", "path", "headers", "arrivals", "limits", "max_replicas")
 	function := s.namedFunction(fields.Need("name"))
 	function.own = readArrivals(fields.Get("arrivals"), s.Platform)
+	function.overrides = readOverrides(fields.Get("limits"), fields.Get("max_replicas"))
 	request := &function.Request
 	if method := oneOf(fields.Get("method"), methods); method != "" {
 		request.Method = method

@@ -108,24 +108,27 @@ func TestBadSettingsAreRefused(t *testing.T) {
 	refused(t, "name: a", "s.yaml:1: the file needs the key arrivals")
 	refused(t, minimal+"functions: [{name: a, "+minimal+"}]", "s.yaml:1: these arrivals are unused")
 	for setting, want := range map[string]string{
-		"version: 2":                              `version "2" is not one`,
-		"histroy: 1h":                             `unknown key "histroy"; did you mean "history"?`,
-		"history: 24":                             `history must be a duration with its unit (ms, s, m, h or d) from 0s to 366d, not "24"`,
-		"history: 9999d":                          "history must be a duration",
-		"history: -1h":                            "history must be a duration",
-		"history: 1500ms":                         "history must be a whole number of seconds",
-		"name: ../up":                             "name must be",
-		`description: "\e[2J"`:                    "description must be",
-		"platform: {concurrency: 0}":              "concurrency must be a whole number from 1",
-		"policies: []":                            "policies must have from 1",
-		"policies: [a, a]":                        `policy "a" is listed twice`,
-		"policies: [thaw: a=1]":                   "a policy is written as name or name:key=value",
-		"functions: []":                           "functions must have from 1",
-		"functions: [a, a]":                       `function "a" is listed twice`,
-		"functions: [a/b]":                        `function name "a/b" must be`,
-		"functions: [{payload: 1}]":               `an item of "functions" needs the key name`,
-		"functions: [{name: a, method: post}]":    `method cannot be "post"; did you mean "POST"?`,
-		"functions: [{name: a, payload: {b: 1}}]": `"payload" must be a single value`,
+		"version: 2":                                  `version "2" is not one`,
+		"histroy: 1h":                                 `unknown key "histroy"; did you mean "history"?`,
+		"history: 24":                                 `history must be a duration with its unit (ms, s, m, h or d) from 0s to 366d, not "24"`,
+		"history: 9999d":                              "history must be a duration",
+		"history: -1h":                                "history must be a duration",
+		"history: 1500ms":                             "history must be a whole number of seconds",
+		"name: ../up":                                 "name must be",
+		`description: "\e[2J"`:                        "description must be",
+		"platform: {concurrency: 0}":                  "concurrency must be a whole number from 1",
+		"policies: []":                                "policies must have from 1",
+		"policies: [a, a]":                            `policy "a" is listed twice`,
+		"policies: [thaw: a=1]":                       "a policy is written as name or name:key=value",
+		"functions: []":                               "functions must have from 1",
+		"functions: [a, a]":                           `function "a" is listed twice`,
+		"functions: [a/b]":                            `function name "a/b" must be`,
+		"functions: [{payload: 1}]":                   `an item of "functions" needs the key name`,
+		"functions: [{name: a, method: post}]":        `method cannot be "post"; did you mean "POST"?`,
+		"functions: [{name: a, payload: {b: 1}}]":     `"payload" must be a single value`,
+		"functions: [{name: a, limits: {cpu: fast}}]": "limits: ",
+		"functions: [{name: a, limits: {cpus: 1}}]":   `unknown key "cpus"; did you mean "cpu"?`,
+		"functions: [{name: a, max_replicas: 0}]":     "max_replicas must be a whole number from 1",
 		"functions: [{name: a, payload: b, payload_file: c}]":                 "give payload or payload_file, not both",
 		"functions: [{name: a, payload_file: lost}]":                          `cannot read payload_file "lost": no such file`,
 		"functions: [{name: a, payload_file: /dev/zero}]":                     `cannot read payload_file "/dev/zero": larger than the limit of 16 MiB`,
@@ -142,17 +145,21 @@ func TestBadSettingsAreRefused(t *testing.T) {
 
 func TestBadArrivalsAreRefused(t *testing.T) {
 	for keys, want := range map[string]string{
-		"pattern: poison":                                                                 `did you mean "poisson"?`,
-		"pattern: poisson, mean_gap: 1s":                                                  `"arrivals" needs the key duration`,
-		"pattern: poisson, mean_gap: 1s, duration: 1h, runs: 2":                           "runs does not belong to the pattern poisson",
-		"pattern: poisson, mean_gap: 1ms, duration: 9d":                                   "more than the limit of 1000000000",
-		"pattern: sequential, runs: 1, invocations: 1, every: 4s, rate: 1":                "rate does not belong to the pattern sequential",
-		"pattern: sequential, runs: 1.5, invocations: 1, every: 4s":                       "runs must be a whole number",
-		"pattern: sequential, runs: 1000000, invocations: 1, every: 366d":                 "runs × every is longer than the limit of 366d",
-		"pattern: sequential, runs: 1, invocations: 21, every: 4s":                        "it lasts 4.2s (functions × invocations × platform.exec)",
-		"pattern: parallel, runs: 1, invocations: 2, rate: 1, every: 4s, jitter: 1001ms":  "a run could leave its period",
-		"pattern: parallel, runs: 1, invocations: 100_000_000, rate: 0.0001, every: 366d": "a run could leave its period",
-		"pattern: parallel, runs: 1, invocations: 1, rate: 10001, every: 4s":              "rate must be a number from 0.0001 to 10000",
+		"pattern: poison":                                                                    `did you mean "poisson"?`,
+		"pattern: poisson, mean_gap: 1s":                                                     `"arrivals" needs the key duration`,
+		"pattern: poisson, mean_gap: 1s, duration: 1h, runs: 2":                              "runs does not belong to the pattern poisson",
+		"pattern: poisson, mean_gap: 1ms, duration: 9d":                                      "more than the limit of 1000000000",
+		"pattern: sequential, runs: 1, invocations: 1, every: 4s, rate: 1":                   "rate does not belong to the pattern sequential",
+		"pattern: sequential, runs: 1.5, invocations: 1, every: 4s":                          "runs must be a whole number",
+		"pattern: sequential, runs: 1000000, invocations: 1, every: 366d":                    "runs × every is longer than the limit of 366d",
+		"pattern: sequential, runs: 1, invocations: 21, every: 4s":                           "it lasts 4.2s (functions × invocations × platform.exec)",
+		"pattern: parallel, runs: 1, invocations: 2, rate: 1, every: 4s, jitter: 1001ms":     "a run could leave its period",
+		"pattern: parallel, runs: 1, invocations: 100_000_000, rate: 0.0001, every: 366d":    "a run could leave its period",
+		"pattern: ramp, runs: 1, max_invocations: 9, every: 4s":                              `"arrivals" needs the key ramp_up`,
+		"pattern: ramp, runs: 1, max_invocations: 9, ramp_up: 5s, every: 4s":                 "it lasts 5s (ramp_up)",
+		"pattern: ramp, runs: 1, max_invocations: 10001, ramp_up: 1s, every: 4s":             "more than the limit of 10000 a second",
+		"pattern: ramp, runs: 1, max_invocations: 9, ramp_up: 1s, every: 4s, invocations: 9": "invocations does not belong to the pattern ramp",
+		"pattern: parallel, runs: 1, invocations: 1, rate: 10001, every: 4s":                 "rate must be a number from 0.0001 to 10000",
 	} {
 		refused(t, "functions: [a, b]\narrivals: {"+keys+"}", want)
 	}
@@ -192,7 +199,7 @@ func TestProblemsComeTogetherInOrder(t *testing.T) {
 
 func TestLoadSuggestsABuiltin(t *testing.T) {
 	for name, want := range map[string]string{
-		"parallle": `did you mean "parallel"?`, "x.yml": "choose from burst, parallel, random, sequential", "./burst": "./burst: no such file",
+		"parallle": `did you mean "parallel"?`, "x.yml": "choose from burst, fibonacci, parallel, random, sequential", "./burst": "./burst: no such file",
 	} {
 		if _, err := Load(name); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s gives %v, want %s", name, err, want)
@@ -220,6 +227,25 @@ func TestSelect(t *testing.T) {
 		if _, err := s.Select(mine); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
+	}
+}
+
+func TestOverridesReplaceOnlyWhatTheyNameAndLeaveTheStackAlone(t *testing.T) {
+	const text = "provider: {name: openfaas}\nfunctions:\n  b: {image: f}\n" +
+		"  a: {image: f, limits: {memory: 64Mi, cpu: 1}, labels: {team: x, com.openfaas.scale.min: 2, com.openfaas.scale.max: 3}}\n"
+	mine := must(stack.Parse("mine.yml", []byte(text)))
+	got := must(must(fromText(minimal + "functions: [{name: b, limits: {memory: 1Gi}}, {name: a, limits: {cpu: 20m}, max_replicas: 7}]")).Select(mine))
+	want := must(stack.Parse("mine.yml", []byte(strings.NewReplacer(
+		"{image: f}", "{image: f, limits: {memory: 1Gi}}", "cpu: 1", "cpu: 20m", "max: 3", "max: 7").Replace(text))))
+	if diff := cmp.Diff(want.Functions, got); diff != "" {
+		t.Error(diff)
+	}
+	if diff := cmp.Diff(must(stack.Parse("mine.yml", []byte(text))).Functions, mine.Functions); diff != "" {
+		t.Error("the stack has changed:", diff)
+	}
+	_, err := must(fromText(minimal + "functions: [{name: a, max_replicas: 1}]")).Select(mine)
+	if want := `s.yaml:2: function "a", with its labels in mine.yml: label com.openfaas.scale.min is 2, above the max of 1`; fmt.Sprint(err) != want {
+		t.Errorf("got %v, want %s", err, want)
 	}
 }
 

@@ -34,6 +34,8 @@ type Scenario struct {
 	arrivalsLine   int
 	samplePayloads bool
 	builtin        bool
+	// window is how much of the generated traffic is scored, or zero for all.
+	window time.Duration
 }
 
 // Function is a function of the stack that the scenario calls.
@@ -42,7 +44,8 @@ type Function struct {
 	Line    int
 	Request workload.Request
 
-	own *arrivals
+	own       *arrivals
+	overrides overrides
 }
 
 // Policy is a SPEC, and where it was written.

@@ -59,7 +59,7 @@ func (s *Scenario) Workload(seed uint64) workload.Workload {
 			}})
 		}
 	}
-	return w
+	return shorten(w, s.window)
 }
 
 // runCursor plays one run a period. Run 1's period begins when the history ends, and the history's count down from 0.
@@ -67,13 +67,16 @@ func (a *arrivals) runCursor(history time.Duration, d draws, functions []int) wo
 	margin := (a.every - a.span(len(functions))) / 2
 	run := -int((history + a.every - 1) / a.every)
 	var start time.Duration
-	function, sent := len(functions), 0
+	function, sent, invocations := len(functions), 0, a.invocations
 	return func() (workload.Call, bool) {
 		for function == len(functions) {
 			if run == a.runs {
 				return workload.Call{}, false
 			}
 			start = history + time.Duration(run)*a.every + margin + uniform(d.of(run >= 0), a.jitter)
+			if a.pattern == ramp {
+				invocations = upTo(d.of(run >= 0), a.invocations)
+			}
 			run++
 			// The history's first period may be only partly there.
 			if start >= 0 {
@@ -81,10 +84,13 @@ func (a *arrivals) runCursor(history time.Duration, d draws, functions []int) wo
 			}
 		}
 		call := workload.Call{At: start, Function: functions[function], Run: max(run, 0)}
-		if a.pattern == parallel {
+		switch a.pattern {
+		case parallel:
 			call.At += time.Duration(float64(sent) * float64(time.Second) / a.rate)
+		case ramp:
+			call.At += time.Duration(float64(sent) * float64(a.rampUp) / float64(invocations))
 		}
-		if sent++; sent == a.invocations {
+		if sent++; sent == invocations {
 			function, sent = function+1, 0
 		}
 		return call, true

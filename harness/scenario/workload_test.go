@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -70,14 +71,17 @@ func TestRunsSitInTheMiddleOfTheirPeriods(t *testing.T) {
 
 var anyArrivals = rapid.Custom(func(t *rapid.T) string {
 	draw := func(name string, least, most int) int { return rapid.IntRange(least, most).Draw(t, name) }
-	pattern := rapid.SampledFrom([]string{sequential, "parallel, rate: 2.5", poisson}).Draw(t, "pattern")
+	pattern := rapid.SampledFrom([]string{sequential, "parallel, rate: 2.5", "ramp, ramp_up: 2s", poisson}).Draw(t, "pattern")
 	if pattern == poisson {
 		return fmt.Sprintf("{pattern: poisson, mean_gap: %dms, duration: %ds}", draw("gap", 200, 50_000), draw("duration", 1, 60))
 	}
 	// Five invocations take two seconds, so the tightest of these fills its period exactly.
-	jitter := draw("jitter", 0, 5)
-	return fmt.Sprintf("{pattern: %s, runs: %d, invocations: %d, every: %ds, jitter: %ds}",
-		pattern, draw("runs", 1, 4), draw("invocations", 1, 5), 2+2*jitter+draw("slack", 0, 9), jitter)
+	jitter, count := draw("jitter", 0, 5), "invocations"
+	if strings.HasPrefix(pattern, ramp) {
+		count = "max_invocations"
+	}
+	return fmt.Sprintf("{pattern: %s, runs: %d, %s: %d, every: %ds, jitter: %ds}",
+		pattern, draw("runs", 1, 4), count, draw("invocations", 1, 5), 2+2*jitter+draw("slack", 0, 9), jitter)
 })
 
 func TestWorkloadKeepsItsContract(t *testing.T) {
@@ -112,6 +116,46 @@ func TestWorkloadKeepsItsContract(t *testing.T) {
 			t.Fatal("the history moved the scored calls")
 		}
 	})
+}
+
+func TestAWindowKeepsTheFirstPartOfTheSameCalls(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := must(fromText(fmt.Sprintf("functions: [a, {name: b, arrivals: %s}]\narrivals: %s\nhistory: 50s",
+			anyArrivals.Draw(t, "own"), anyArrivals.Draw(t, "shared"))))
+		whole, window := s.Workload(1), time.Duration(rapid.IntRange(1, 60).Draw(t, "window"))*time.Second
+		s.SetWindow(window)
+		short := s.Workload(1)
+		for i, stream := range whole.Streams {
+			want := slices.DeleteFunc(calls(stream), func(call workload.Call) bool { return call.At >= whole.History+window })
+			if !slices.Equal(want, calls(short.Streams[i])) || short.Length != min(window, whole.Length) {
+				t.Fatalf("stream %d has %v in %s, want %v", i, calls(short.Streams[i]), short.Length, want)
+			}
+		}
+		if err := s.CheckWindow(1); (err == nil) != (window <= whole.Length && len(scored(short)) > 0) {
+			t.Fatalf("a window of %s in %s, with %d calls, gives %v", window, whole.Length, len(scored(short)), err)
+		}
+	})
+}
+
+func TestARampSpreadsAUniformCountEvenly(t *testing.T) {
+	const runs = 4000
+	byRun := map[int][]time.Duration{}
+	for _, call := range scored(must(fromText("functions: [a]\narrivals: {pattern: ramp, runs: 4000, max_invocations: 4, ramp_up: 12s, every: 20s}")).Workload(1)) {
+		byRun[call.Run] = append(byRun[call.Run], call.At%(20*time.Second))
+	}
+	var counts [5]float64
+	for run := 1; run <= runs; run++ {
+		counts[len(byRun[run])]++
+		for i, at := range byRun[run] {
+			if at != time.Duration(4+12*i/len(byRun[run]))*time.Second {
+				t.Fatalf("run %d has calls at %v", run, byRun[run])
+			}
+		}
+	}
+	// 110 is four standard deviations.
+	if counts[0] > 0 || slices.Min(counts[1:]) < runs/4-110 || slices.Max(counts[1:]) > runs/4+110 {
+		t.Errorf("so many runs have 0 to 4 calls: %v", counts)
+	}
 }
 
 func TestJitterIsSharedUniformAndFreshInTheHistory(t *testing.T) {
@@ -194,6 +238,7 @@ func TestBuiltins(t *testing.T) {
 		"parallel":   {5000, 200, 150 * time.Minute, time.Hour, "5bd0d859"},
 		"burst":      {36000, 3600, time.Hour, time.Hour, "4f757ab0"},
 		"random":     {150, 11, 6 * time.Hour, 36 * time.Minute, "be556fbe"},
+		"fibonacci":  {2695, 1, 4 * time.Hour, 5 * time.Minute, "e46e2be8"},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
