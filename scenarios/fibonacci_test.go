@@ -46,3 +46,11 @@ func TestFibonaccisShortForm(t *testing.T) {
 		}
 	}
 }
+
+func TestFibonaccisSmokeRunDoesNotTimeOutOnASlowerProcessor(t *testing.T) {
+	for _, arm := range simulateFibonacci(t, "--quick", "--exec", "600ms").Arms {
+		if arm.Requests == 0 || arm.Failed > 0 {
+			t.Errorf("%s failed %d of %d requests", arm.Policy, arm.Failed, arm.Requests)
+		}
+	}
+}

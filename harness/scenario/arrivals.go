@@ -157,14 +157,14 @@ func (s *Scenario) checkTraffic(file *yamlfile.File) {
 }
 
 // Quick shrinks the scenario to a smoke run: at most two runs with a tenth of the invocations,
-// a tenth of one ramp, or a tenth of a Poisson pattern's duration. Tenths are rounded up.
+// or a tenth of a Poisson pattern's duration. Tenths are rounded up.
 func (s *Scenario) Quick() {
 	for _, g := range s.groups() {
 		g.runs = min(g.runs, 2)
 		g.invocations = (g.invocations + 9) / 10
 		if g.pattern == ramp {
-			// A shorter ramp keeps the rate, and takes less real time.
-			g.runs, g.rampUp = 1, g.rampUp/10
+			// The draw may be of one request, and if that timed out the function would be taken for broken.
+			g.runs, s.Platform.Timeout = 1, max(s.Platform.Timeout, usualTimeout)
 		}
 		g.duration = (g.duration/10 + time.Second - 1).Truncate(time.Second)
 	}

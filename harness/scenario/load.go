@@ -20,6 +20,7 @@ import (
 const (
 	maxNameBytes        = 63
 	maxDescriptionBytes = 2000
+	usualTimeout        = time.Minute
 )
 
 // The bounds of the platform's settings.
@@ -133,7 +134,7 @@ func readPlatform(v yamlfile.Value) Platform {
 		},
 		Concurrency: count(fields.Get("concurrency"), control.DefaultSlots, MaxConcurrency),
 		MetricsLag:  wholeSeconds(fields.Get("metrics_lag"), 0, 10*time.Minute),
-		Timeout:     duration(fields.Get("timeout"), time.Minute, ShortestTimeout, LongestTimeout),
+		Timeout:     duration(fields.Get("timeout"), usualTimeout, ShortestTimeout, LongestTimeout),
 	}
 }
 
