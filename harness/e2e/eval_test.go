@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/thaw/thaw/harness/results"
 	"github.com/thaw/thaw/harness/runtimes/runtimetest"
 	"github.com/thaw/thaw/internal/openfaas"
 )
@@ -29,7 +30,12 @@ func TestQuickEvaluations(t *testing.T) {
 			if stored, _ := os.ReadFile(filepath.Join(dir, "out", "summary.json")); string(stored) != run.stdout.String() {
 				t.Error("summary.json is not what was printed")
 			}
-			if !summary.Complete || summary.Runtime.Name != runtime || len(summary.Arms) != 3 {
+			want, notRun := []string{"openfaas-rps", "histogram", "q-resources", "thaw"}, 0
+			if runtime == "process" {
+				want, notRun = slices.Delete(want, 2, 3), 1
+			}
+			ran := slices.EqualFunc(summary.Arms, want, func(arm results.Arm, spec string) bool { return arm.Policy == spec })
+			if !summary.Complete || summary.Runtime.Name != runtime || !ran || len(summary.NotRun) != notRun {
 				t.Fatalf("got %+v", summary)
 			}
 			for _, arm := range summary.Arms {
@@ -38,9 +44,9 @@ func TestQuickEvaluations(t *testing.T) {
 				}
 				checkEveryInvocationHasUsage(t, filepath.Join(dir, "out", arm.Folder, "invocations.csv"))
 			}
-			rps, histogram, learned := summary.Arms[0], summary.Arms[1], summary.Arms[2]
-			if rps.ColdEvents != 20 || histogram.Policy != "histogram" || learned.ColdEvents >= rps.ColdEvents || learned.IdleGBSeconds >= rps.IdleGBSeconds {
-				t.Errorf("got %+v, %+v and %+v", rps.Measures, histogram.Measures, learned.Measures)
+			rps, learned := summary.Arms[0], summary.Arms[len(want)-1]
+			if rps.ColdEvents != 20 || learned.ColdEvents >= rps.ColdEvents || learned.IdleGBSeconds >= rps.IdleGBSeconds {
+				t.Errorf("got %+v and %+v", rps.Measures, learned.Measures)
 			}
 		}
 	})
@@ -119,6 +125,10 @@ func TestBadInputIsRefusedBeforeAnythingIsMade(t *testing.T) {
 		"lognormal:mean=TIME":       {"simulate", "random", "--cold-start", "2"},
 		"could leave its period":    {"simulate", "sequential", "--exec", "3s"},
 		"want a run's folder":       {"simulate", "random", "--calibrate", "taken"},
+		"does not enforce":          {"eval", "sequential", "--runtime", "process", "--policy", "q-resources", "--policy", "thaw"},
+		"give --memory-use":         {"simulate", "sequential", "--policy", "q-resources"},
+		"calls.csv: line 1":         {"eval", "sequential", "--policy", "thaw", "--policy", "q-resources:model=calls.csv"},
+		"open absent.json":          {"simulate", "sequential", "--policy", "thaw", "--policy", "q-resources:model=absent.json"},
 		"taken":                     {"simulate", "sequential", "--out", "taken"},
 	} {
 		const arrivals = "arrivals: {pattern: poisson, mean_gap: 1m, duration: 1h}\n"
