@@ -51,6 +51,10 @@ func (s *service) answer(e endpoint) http.HandlerFunc {
 		if refused.status == http.StatusTooManyRequests {
 			w.Header().Set("Retry-After", "5")
 		}
+		// To keep the connection, the server would wait for the rest of the body before it answered.
+		if r.ContentLength != 0 {
+			w.Header().Set("Connection", "close")
+		}
 		_ = sendJSON(w, refused.status, refused)
 	}
 }

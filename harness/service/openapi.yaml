@@ -409,7 +409,8 @@ components:
       properties:
         table: {type: string}
         state: {type: string}
-        actions: {type: array, items: {type: string}, description: In order of preference.}
+        action: {type: string}
+        otherwise: {type: string, description: What it does if a bound stops that action.}
         reached: {type: boolean, description: Whether any training episode came to the state.}
 
     Phase:

@@ -25,7 +25,7 @@ type Claim struct {
 func (s *Store) Enqueue(ctx context.Context, plan Plan, settings train.Settings) (*Claim, error) {
 	claim := &Claim{store: s}
 	err := s.write(ctx, func(tx *sql.Tx) (err error) {
-		if claim.ID, err = addTraining(ctx, tx, plan, settings); err != nil {
+		if claim.ID, err = s.addTraining(ctx, tx, plan, settings); err != nil {
 			return err
 		}
 		// The lock comes before the commit, so that nobody sees the training without an owner.
@@ -44,7 +44,7 @@ func (s *Store) Enqueue(ctx context.Context, plan Plan, settings train.Settings)
 	return claim, nil
 }
 
-func addTraining(ctx context.Context, tx *sql.Tx, plan Plan, settings train.Settings) (id ID, err error) {
+func (s *Store) addTraining(ctx context.Context, tx *sql.Tx, plan Plan, settings train.Settings) (id ID, err error) {
 	traces := slices.Concat(plan.Traces, plan.Evaluate)
 	// One order of locking rules out a deadlock.
 	for _, trace := range slices.Sorted(slices.Values(traces)) {
@@ -62,7 +62,7 @@ func addTraining(ctx context.Context, tx *sql.Tx, plan Plan, settings train.Sett
 	for i, trace := range traces {
 		inputs[i] = input{trace: trace, evaluated: i >= len(plan.Traces)}
 	}
-	return id, insert(ctx, tx, `thaw_inputs (training_id, number, trace_id, evaluated)`, id, inputs,
+	return id, insert(ctx, s, tx, `thaw_inputs (training_id, number, trace_id, evaluated)`, id, inputs,
 		func(row []any, i input) []any { return append(row, i.trace, i.evaluated) })
 }
 

@@ -16,14 +16,14 @@ func (s *Store) Save(ctx context.Context, job train.Job, result train.Result) (i
 		var traces []ID
 		for _, table := range append([]*dataset.Table{job.Training}, job.Evaluations...) {
 			if stored[table.Dataset] == 0 {
-				if stored[table.Dataset], err = addTrace(ctx, tx, table.Dataset); err != nil {
+				if stored[table.Dataset], err = s.addTrace(ctx, tx, table.Dataset); err != nil {
 					return err
 				}
 			}
 			traces = append(traces, stored[table.Dataset])
 		}
 		plan := Plan{Spec: job.Spec, Seed: job.Seed, Traces: traces[:1], Evaluate: traces[1:]}
-		if id, err = addTraining(ctx, tx, plan, job.Settings); err != nil {
+		if id, err = s.addTraining(ctx, tx, plan, job.Settings); err != nil {
 			return err
 		}
 		return addResult(ctx, tx, id, result)

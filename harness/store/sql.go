@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// rowsPerInsert spares PostgreSQL round trips. Many more slow SQLite, which looks each parameter up in a list.
-	rowsPerInsert = 64
+	// rowsPerInsert spares PostgreSQL round trips.
+	rowsPerInsert = 256
 	// PageSize is the most traces or trainings that one call lists.
 	PageSize = 100
 )
@@ -91,7 +91,7 @@ func only[T any](rows []T, err, absent error) (row T, _ error) {
 func column[T any](value *T) []any { return []any{value} }
 
 // insert adds a numbered row under an owner for each item. Values appends an item's other columns.
-func insert[T any](ctx context.Context, tx *sql.Tx, table string, owner ID, items []T, values func([]any, T) []any) error {
+func insert[T any](ctx context.Context, s *Store, tx *sql.Tx, table string, owner ID, items []T, values func([]any, T) []any) error {
 	var statement *sql.Stmt
 	var args []any
 	for first := 0; first < len(items); first += rowsPerInsert {
@@ -103,7 +103,7 @@ func insert[T any](ctx context.Context, tx *sql.Tx, table string, owner ID, item
 		var err error
 		if first == 0 || len(batch) < rowsPerInsert {
 			// The transaction closes its statements.
-			statement, err = tx.PrepareContext(ctx, "INSERT INTO "+table+" VALUES "+placeholders(len(batch), len(args)/len(batch)))
+			statement, err = tx.PrepareContext(ctx, "INSERT INTO "+table+" VALUES "+s.placeholders(len(batch), len(args)/len(batch)))
 		}
 		if err == nil {
 			_, err = statement.ExecContext(ctx, args...)
@@ -115,16 +115,15 @@ func insert[T any](ctx context.Context, tx *sql.Tx, table string, owner ID, item
 	return nil
 }
 
-func placeholders(rows, columns int) string {
-	text := []byte("($1")
-	for i := 1; i < rows*columns; i++ {
-		if i%columns == 0 {
-			text = fmt.Appendf(text, "), ($%d", i+1)
-		} else {
-			text = fmt.Appendf(text, ", $%d", i+1)
+func (s *Store) placeholders(rows, columns int) string {
+	tuples, cells := make([]string, rows), make([]string, columns)
+	for row := range tuples {
+		for i := range cells {
+			cells[i] = s.engine.parameter(row*columns + i + 1)
 		}
+		tuples[row] = "(" + strings.Join(cells, ", ") + ")"
 	}
-	return string(text) + ")"
+	return strings.Join(tuples, ", ")
 }
 
 // newestBelow is the highest ID on a page that lists those below before, or all if that is zero.

@@ -63,6 +63,9 @@ func (*sqlite) words() *strings.Replacer {
 	return strings.NewReplacer("{{serial}}", "INTEGER PRIMARY KEY AUTOINCREMENT", "{{clustered}}", "WITHOUT ROWID")
 }
 
+// parameter has no number, since SQLite would search all the others for each that it binds.
+func (*sqlite) parameter(int) string { return "?" }
+
 func (s *sqlite) awaitWriting(ctx context.Context) (func(), error) {
 	return func() { s.writer.Release(1) }, s.writer.Acquire(ctx, 1)
 }

@@ -39,6 +39,8 @@ type engine interface {
 	fmt.Stringer
 	// words fills the placeholders of a migration.
 	words() *strings.Replacer
+	// parameter is the nth of a long list that is in order. Both databases take $n in any other statement.
+	parameter(n int) string
 	// awaitWriting holds a transaction back until the database can take it.
 	awaitWriting(ctx context.Context) (done func(), err error)
 	// beginMigration begins a transaction that keeps other processes from migrating.

@@ -22,27 +22,27 @@ type Trace struct {
 // AddTrace stores a dataset whole or not at all.
 func (s *Store) AddTrace(ctx context.Context, data *dataset.Dataset) (id ID, err error) {
 	err = s.write(ctx, func(tx *sql.Tx) error {
-		id, err = addTrace(ctx, tx, data)
+		id, err = s.addTrace(ctx, tx, data)
 		return err
 	})
 	return id, err
 }
 
-func addTrace(ctx context.Context, tx *sql.Tx, data *dataset.Dataset) (id ID, err error) {
+func (s *Store) addTrace(ctx context.Context, tx *sql.Tx, data *dataset.Dataset) (id ID, err error) {
 	err = tx.QueryRowContext(ctx,
 		`INSERT INTO thaw_traces (created, sources, notes, functions, records) VALUES ($1, $2, $3, $4, $5) RETURNING id`,
 		now(), jsonColumn{&data.Sources}, jsonColumn{&data.Notes}, len(data.Functions), len(data.Records)).Scan(&id)
 	if err != nil {
 		return 0, err
 	}
-	err = insert(ctx, tx, `thaw_functions (trace_id, number, name, milli_cpu, memory_bytes, cold_starts)`, id, data.Functions,
+	err = insert(ctx, s, tx, `thaw_functions (trace_id, number, name, milli_cpu, memory_bytes, cold_starts)`, id, data.Functions,
 		func(row []any, f dataset.Function) []any {
 			return append(row, storable(f.Name), f.Limits.MilliCPU, f.Limits.MemoryBytes, f.ColdStarts)
 		})
 	if err != nil {
 		return 0, err
 	}
-	return id, insert(ctx, tx, `thaw_invocations (trace_id, number, function_number, failed, latency_seconds, cpu, memory)`, id, data.Records,
+	return id, insert(ctx, s, tx, `thaw_invocations (trace_id, number, function_number, failed, latency_seconds, cpu, memory)`, id, data.Records,
 		func(row []any, r dataset.Record) []any {
 			return append(row, int64(r.Function), r.Failed, float64(r.Latency), float64(r.CPU), float64(r.Memory))
 		})

@@ -1,0 +1,186 @@
+package store
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"math"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/thaw/thaw/harness/store/storetest"
+)
+
+func open(tb testing.TB, address string) *Store {
+	tb.Helper()
+	s, err := Open(tb.Context(), address)
+	ok(tb, err)
+	tb.Cleanup(func() { s.Close() })
+	return s
+}
+
+func ok(tb testing.TB, err error) {
+	tb.Helper()
+	if err != nil {
+		tb.Fatal(err)
+	}
+}
+
+func wantError(t *testing.T, err, want error) {
+	t.Helper()
+	if !errors.Is(err, want) {
+		t.Fatalf("got the error %v, want %v", err, want)
+	}
+}
+
+func count(t *testing.T, s *Store, table string) (rows int) {
+	t.Helper()
+	ok(t, s.db.QueryRow(`SELECT COUNT(*) FROM `+table).Scan(&rows))
+	return rows
+}
+
+func TestTheDefaultFileIsPrivate(t *testing.T) {
+	home := t.TempDir()
+	t.Setenv("HOME", home)
+	t.Setenv("XDG_DATA_HOME", "")
+	enqueue(t, open(t, ""))
+	folder := filepath.Join(home, ".local/share/thaw")
+	files, _ := filepath.Glob(folder + "/thaw.db*")
+	if len(files) < 3 {
+		t.Errorf("want the file and its logs, got %v", files)
+	}
+	for _, path := range append(files, folder) {
+		if info, err := os.Stat(path); err != nil || info.Mode().Perm()&0o077 != 0 {
+			t.Errorf("%s: %v, %v", path, info.Mode(), err)
+		}
+	}
+}
+
+func TestEverySpellingOfAPathIsOneFile(t *testing.T) {
+	t.Chdir(t.TempDir())
+	const name = "a b?c#d%20.db"
+	absolute, _ := filepath.Abs(name)
+	claim := enqueue(t, open(t, name))
+	ok(t, os.Symlink(name, "link"))
+	for _, address := range []string{absolute, "sqlite:" + name, "sqlite://" + absolute, "link"} {
+		wantState(t, open(t, address), claim.ID, Queued)
+	}
+}
+
+func TestAFileThatIsNoDatabaseIsLeftAlone(t *testing.T) {
+	path, content := storetest.SQLite(t), strings.Repeat("latency,cpu_usage\n", 100)
+	ok(t, os.WriteFile(path, []byte(content), 0o600))
+	if _, err := Open(t.Context(), path); err == nil || !strings.Contains(err.Error(), path) {
+		t.Errorf("got %v", err)
+	}
+	if after, _ := os.ReadFile(path); string(after) != content {
+		t.Error("the file was changed")
+	}
+}
+
+func TestABadAddressIsRefusedWithoutItsPassword(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, address := range []string{
+		"postgres://u:hunter2@localhost:port/db", "postgres://u:hunter2%zz@localhost/db", "postgres://localhost:1/hunter2@localhost/db",
+		"postgres://localhost:1?hunter2@localhost/db", "postgres://localhost:1#hunter2@localhost/db",
+		"postgres://u:hunter2@localhost/db?sslmode=maybe", "postgres:/u:hunter2@localhost/db", "mysql://u:hunter2@localhost/db",
+		"u:hunter2@localhost/db", "host=localhost password=hunter2", "sqlite:",
+	} {
+		if _, err := Open(t.Context(), address); !errors.Is(err, ErrAddress) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s: got %v", address, err)
+		}
+	}
+	if files, _ := os.ReadDir("."); len(files) > 0 {
+		t.Errorf("an address was taken for a file: %v", files)
+	}
+}
+
+func TestPostgresPasswords(t *testing.T) {
+	address, err := url.Parse(storetest.Postgres(t))
+	ok(t, err)
+	if name := open(t, address.String()).String(); strings.Contains(name, "real") {
+		t.Errorf("the database is named %s", name)
+	}
+	user := address.User.Username()
+	address.User = url.UserPassword(user, "hunter2")
+	if _, err := Open(t.Context(), address.String()); !strings.Contains(fmt.Sprint(err), "authentication failed") || strings.Contains(err.Error(), "hunter2") {
+		t.Errorf("got %v", err)
+	}
+	address.User = url.User(user)
+	t.Run("PGPASSWORD", func(t *testing.T) {
+		t.Setenv("PGPASSWORD", storetest.Password)
+		open(t, address.String())
+	})
+	t.Run(".pgpass", func(t *testing.T) {
+		home := t.TempDir()
+		t.Setenv("HOME", home)
+		ok(t, os.WriteFile(filepath.Join(home, ".pgpass"), []byte("*:*:*:"+user+":"+storetest.Password+"\n"), 0o600))
+		open(t, address.String())
+	})
+}
+
+func TestManyCanOpenAnEmptyDatabaseAtOnce(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, address string) {
+		var group errgroup.Group
+		for range 8 {
+			group.Go(func() error {
+				s, err := Open(t.Context(), address)
+				if err != nil {
+					return err
+				}
+				return s.Close()
+			})
+		}
+		ok(t, group.Wait())
+	})
+}
+
+func TestMigrationsAreWholeAndANewerSchemaIsRefused(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, address string) {
+		s, later := open(t, address), append(migrations(), `CREATE TABLE later (id {{serial}})`)
+		if s.migrate(t.Context(), append(later, `nonsense`)) == nil {
+			t.Fatal("a bad migration passed")
+		}
+		open(t, address)
+		ok(t, s.migrate(t.Context(), later))
+		if _, err := Open(t.Context(), address); !strings.Contains(fmt.Sprint(err), "upgrade thaw") {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
+// The fixtures are what the first release wrote, and never change.
+func TestSchema1KeepsOpening(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, address string) {
+		restore(t, address)
+		s := open(t, address)
+		wantSaved(t, s, 1)
+		wantState(t, s, 2, Failed)
+		if got, err := s.Training(t.Context(), 1); err != nil || got.Seed != math.MaxUint64 {
+			t.Errorf("got %+v, %v", got, err)
+		}
+		if claim := enqueue(t, s); claim.ID != 3 {
+			t.Errorf("the next training is %d", claim.ID)
+		}
+	})
+}
+
+func restore(t *testing.T, address string) {
+	if !strings.HasPrefix(address, "postgres:") {
+		file, err := os.ReadFile("testdata/schema1.sqlite")
+		ok(t, errors.Join(err, os.WriteFile(address, file, 0o600)))
+		return
+	}
+	dump, err := os.ReadFile("testdata/schema1.postgres.sql")
+	ok(t, err)
+	db, err := sql.Open("postgres", address)
+	ok(t, err)
+	defer db.Close()
+	_, err = db.ExecContext(t.Context(), string(dump))
+	ok(t, err)
+}
