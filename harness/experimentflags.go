@@ -24,7 +24,7 @@ import (
 )
 
 // tracePolicies are compared on a trace that comes with no scenario.
-var tracePolicies = []string{"openfaas-rps", "openfaas-ce", "keepalive", "histogram", "knative", "hpa", "thaw", "oracle"}
+var tracePolicies = []string{"openfaas-rps", "openfaas-ce", "keepalive", "histogram", "knative", "hpa", "q-replicas", "thaw", "oracle"}
 
 // experimentFlags are those that eval and simulate share.
 type experimentFlags struct {

@@ -21,15 +21,16 @@ import (
 	"github.com/thaw/thaw/harness/dataset"
 	"github.com/thaw/thaw/harness/experiment"
 	"github.com/thaw/thaw/harness/report"
+	"github.com/thaw/thaw/harness/store"
 	"github.com/thaw/thaw/harness/train"
 	"github.com/thaw/thaw/internal/cli"
 )
 
 type trainFlags struct {
-	policy, model, labels string
-	traces, evaluations   []string
-	seed                  uint64
-	json                  bool
+	policy, model, labels, database string
+	traces, evaluations             []string
+	seed                            uint64
+	json                            bool
 }
 
 func trainCommand() *cobra.Command {
@@ -62,6 +63,7 @@ func trainCommand() *cobra.Command {
 	set.StringArrayVar(&given.evaluations, "evaluate", nil, "evaluate on the records at this `PATH`; repeat it for more evaluations (default: the training's)")
 	set.StringVar(&given.model, "model", "", "save the model in this `FILE`")
 	set.StringVar(&given.labels, "labels", "", "save the preprocessed records, with their latency labels, in this new CSV `FILE`")
+	set.StringVar(&given.database, "db", "", "also store the records and the training for 'thaw serve', at this postgres:// `URL` or in this SQLite file")
 	set.Uint64Var(&given.seed, "seed", 1, "the seed of all that is drawn")
 	set.BoolVar(&given.json, "json", false, "print the report as JSON, and nothing else, on standard output")
 	return command
@@ -71,6 +73,13 @@ func (f *trainFlags) run(ctx context.Context, stdout, stderr io.Writer) error {
 	job, err := f.job(ctx)
 	if err != nil {
 		return cli.Exit(cli.BadInput, err)
+	}
+	var database *store.Store
+	if f.database != "" {
+		if database, err = openStore(ctx, f.database); err != nil {
+			return err
+		}
+		defer database.Close()
 	}
 	result, err := train.Run(ctx, job)
 	if err != nil {
@@ -87,6 +96,13 @@ func (f *trainFlags) run(ctx context.Context, stdout, stderr io.Writer) error {
 		err = report.Training(stdout, result.Report)
 	}
 	fmt.Fprintf(stderr, "The model is in %s; run it as %s:model=%[1]s\n", f.model, qresources.Name)
+	if err != nil || database == nil {
+		return err
+	}
+	id, err := database.Save(ctx, job, result)
+	if err == nil {
+		fmt.Fprintf(stderr, "It is training %d in %s\n", id, database)
+	}
 	return err
 }
 

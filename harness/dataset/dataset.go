@@ -80,16 +80,19 @@ func (t Totals) ViolationRate() float64 {
 func (d *Dataset) Prepare(slo time.Duration) *Table {
 	t := &Table{Dataset: d, SLO: slo, Totals: make([]Totals, len(d.Functions))}
 	latencies := make([]float32, len(d.Records))
-	// Rounded as the latencies were, so that one of exactly the SLO meets it.
-	threshold := float32(slo.Seconds())
 	for i, record := range d.Records {
 		latencies[i] = record.Latency
-		if t.Totals[record.Function].Invocations++; record.Failed || record.Latency > threshold {
+		if t.Totals[record.Function].Invocations++; !t.MeetsSLO(record) {
 			t.Totals[record.Function].AboveThreshold++
 		}
 	}
 	t.Centres = kmeans.Fit(latencies)
 	return t
+}
+
+// MeetsSLO rounds the SLO as the latencies were, so that one of exactly the SLO meets it.
+func (t *Table) MeetsSLO(record Record) bool {
+	return !record.Failed && record.Latency <= float32(t.SLO.Seconds())
 }
 
 // Label is the record's cluster. Two distinct latencies are low and high, and a single one is low.

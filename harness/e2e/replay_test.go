@@ -45,7 +45,7 @@ func TestAWholeTraceGivesTheSameOnAnyNumberOfCores(t *testing.T) {
 			"--cold-start", "huawei", "--exec", "exponential:mean=2s")
 		summaries = append(summaries, run.exits(t, 0).summary(t))
 	}
-	if diff := cmp.Diff(summaries[0].Arms, summaries[1].Arms, cmpopts.IgnoreFields(results.Arm{}, "WallSeconds")); diff != "" || len(summaries[0].Arms) != 8 {
+	if diff := cmp.Diff(summaries[0].Arms, summaries[1].Arms, cmpopts.IgnoreFields(results.Arm{}, "WallSeconds")); diff != "" || len(summaries[0].Arms) != 9 {
 		t.Error(diff)
 	}
 }

@@ -56,7 +56,7 @@ paths:
       summary: Upload a trace, which is stored whole or not at all
       description: >-
         Takes a live run's invocations.csv, or Huawei 2025 request tables with their cold-start tables, plain or
-        gzip. An upload may hold 1 GiB, 100 files and 20,000,000 records.
+        gzip. An upload may hold 1 GiB, 2,000 files and 20,000,000 records.
       parameters:
         - name: name
           in: query

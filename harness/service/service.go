@@ -42,7 +42,7 @@ type limits struct {
 }
 
 var defaultLimits = limits{
-	uploadBytes: 1 << 30, uploadFiles: 100, records: dataset.MostRecords, transfers: 2, waiting: 8,
+	uploadBytes: 1 << 30, uploadFiles: 2000, records: dataset.MostRecords, transfers: 2, waiting: 8,
 	stall: time.Minute, request: 15 * time.Minute, training: time.Hour,
 }
 

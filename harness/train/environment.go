@@ -93,7 +93,7 @@ func (e *environment) measureAdherence() {
 	for _, record := range e.Records {
 		rungs := e.ladders[record.Function].cpu
 		for i := range rungs {
-			if after := stretched(record, rungs[i].use); !after.Failed && after.Latency <= float32(e.SLO.Seconds()) {
+			if e.MeetsSLO(stretched(record, rungs[i].use)) {
 				rungs[i].adherence++
 			}
 		}
