@@ -23,4 +23,4 @@ platform:
   cold_start: lognormal:mean=1.16s,sd=160ms
   exec: lognormal:mean=197ms,sd=5.5ms
   cpu_share: 1
-  timeout: 9.9s
+  timeout: 9.82s

@@ -16,7 +16,8 @@ import (
 // MaxInFlight is the most requests left unanswered at once. Calls that fall due past it are unsent.
 const MaxInFlight = 5000
 
-// SilentAfter is how many time-outs show that a function which has never answered will not.
+// SilentAfter is how many time-outs in a closed loop show that a function which has never answered will not.
+// An open loop ends on time anyway, and may be meant to overload.
 const SilentAfter = 3
 
 // Target is a function to call.
@@ -103,7 +104,7 @@ func (g *Generator) Status() Status {
 }
 
 // keep needs the lock.
-func (g *Generator) keep(call *answer) {
+func (g *Generator) keep(call *answer, closed bool) {
 	g.answers = append(g.answers, call)
 	switch timeouts := &g.timeouts[call.function]; {
 	case call.Unsent:
@@ -111,7 +112,7 @@ func (g *Generator) keep(call *answer) {
 		*timeouts = -1
 	default:
 		g.failed++
-		if call.Code == http.StatusGatewayTimeout && *timeouts >= 0 {
+		if closed && call.Code == http.StatusGatewayTimeout && *timeouts >= 0 {
 			if *timeouts++; *timeouts == SilentAfter {
 				g.silent = call.Function
 			}

@@ -103,7 +103,7 @@ func (s *stream) take(seq uint64, due time.Time) bool {
 	s.call, s.more = s.cursor()
 	if s.inFlight >= MaxInFlight {
 		call.Unsent, call.Error = true, "too many requests were already in flight"
-		s.keep(call)
+		s.keep(call, s.closed)
 		s.passTurn(due)
 		return false
 	}
@@ -120,7 +120,7 @@ func (s *stream) record(result *vegeta.Result) {
 	s.inFlight--
 	call.complete(result)
 	if abandoned := s.ctx.Err() != nil && result.Code == 0; !abandoned {
-		s.keep(call)
+		s.keep(call, s.closed)
 	}
 	s.passTurn(call.Due.Add(call.Latency))
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/thaw/thaw/agentd/control"
 	"github.com/thaw/thaw/agentd/policy"
 	"github.com/thaw/thaw/harness/measure"
+	"github.com/thaw/thaw/harness/timing"
 	"github.com/thaw/thaw/harness/workload"
 )
 
@@ -191,8 +192,13 @@ func (f *function) dispatch(call *request) bool {
 		chosen.busySince = f.now
 	}
 	times := f.times.at(f.now)
+	quotaFrom := max(f.now-timing.QuotaPeriod, chosen.quotaFreeAt)
 	takes, cores := times.throttled(f.now, call.exec, chosen.inFlight, &chosen.quotaFreeAt), times.coresPerRequest
-	if takes != call.exec {
+	if times.slowdown > 0 && takes > f.RunLimit && takes != call.exec {
+		// A request that times out stops computing, so it uses only the quota that was free until then.
+		chosen.quotaFreeAt = min(chosen.quotaFreeAt, max(quotaFrom, f.now+f.RunLimit))
+		cores *= float64(chosen.quotaFreeAt-quotaFrom) / times.slowdown / float64(f.RunLimit)
+	} else if takes != call.exec {
 		cores *= float64(call.exec) / float64(takes)
 	}
 	call.Wait, call.Failed = f.now-call.due, takes > f.RunLimit

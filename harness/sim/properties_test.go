@@ -19,7 +19,7 @@ import (
 
 var runnable = []string{
 	"openfaas-rps:idle=20s,target=5", "openfaas-ce", "platform", "keepalive:idle=5s", "keepalive", "histogram:range=5m",
-	"knative", "hpa", "thaw:cold-cost=3m",
+	"knative", "hpa", "q-replicas:step=20s,epsilon=0.3", "thaw:cold-cost=3m",
 }
 
 func drawTimes(t *rapid.T, from, to time.Duration) []time.Duration {

@@ -247,6 +247,22 @@ func TestPoliciesSeeTheCPUThatRequestsUse(t *testing.T) {
 	}
 }
 
+// The first request has the quota until 4.9 s, the second until its time-out at 6 s, and the third until 10 s.
+func TestARequestThatTimesOutStopsUsingCPU(t *testing.T) {
+	var watcher spy
+	model := usual
+	model.Exec, model.CPUShare, model.CPU, model.Timeout, model.Slots = timing.Fixed(sec), 1, "250m", 5*sec, 10
+	got := simulate(t, t, setup{model: model, policy: watcher.on(named(t, "platform")), Workload: open(0, 60*sec, sec, sec, 5500*ms)})
+	total := 0.0
+	for _, seen := range watcher.seen {
+		total += seen.Usage.MilliCPU
+	}
+	// The quota runs from 0.9 s, since the first period's is there at once.
+	if got.Failed != 1 || math.Abs(total-9.1*250) > 0.01 {
+		t.Errorf("%d failed, and %v millicore-seconds were used", got.Failed, total)
+	}
+}
+
 func TestAFullQueueRefuses(t *testing.T) {
 	got := simulate(t, t, setup{model: usual, policy: named(t, "platform"), Workload: open(0, 2*sec, make([]time.Duration, 150_000)...)})
 	// Two run at once, and two more each 100 ms until the time-out. Those refused do not wait.
