@@ -33,21 +33,23 @@ func (s *Simulation) planSweeps() error {
 }
 
 // sweep gives each arm's curve. Arms that differ only in the swept setting share their simulations.
-func (s *Simulation) sweep(ctx context.Context, arms []results.Arm) ([]results.Curve, error) {
-	measured := map[string]measure.Measures{}
+func (s *Simulation) sweep(ctx context.Context, arms []results.Arm) ([]results.Curve, *results.Bootstrap, error) {
+	sample, measured := results.NewSample(s.Seed, len(s.members)), map[string]results.Point{}
 	curves := make([]results.Curve, len(arms))
 	for i, spec := range s.specs {
 		key := spec.Kind.Sweep.Key
-		points := []results.Point{{Policy: spec.Text, Value: spec.Value(key), Measures: arms[i].Measures}}
+		own := results.Point{Policy: spec.Text, Value: spec.Value(key), Measures: arms[i].Measures}
+		points := []results.Point{sample.Add(own, func(f int) measure.Measures { return arms[i].Functions[f].Measures })}
 		for _, variant := range s.sweeps[i] {
 			if _, done := measured[variant.Text]; !done {
 				scores, err := s.score(ctx, variant.Text, variant.New(), nil)
 				if err != nil {
-					return nil, fmt.Errorf("%s: %w", variant.Text, err)
+					return nil, nil, fmt.Errorf("%s: %w", variant.Text, err)
 				}
-				measured[variant.Text] = total(scores)
+				point := results.Point{Policy: variant.Text, Value: variant.Value(key), Measures: total(scores)}
+				measured[variant.Text] = sample.Add(point, func(f int) measure.Measures { return scores[f].Measures() })
 			}
-			points = append(points, results.Point{Policy: variant.Text, Value: variant.Value(key), Measures: measured[variant.Text]})
+			points = append(points, measured[variant.Text])
 		}
 		slices.SortStableFunc(points, func(a, b results.Point) int {
 			first, _ := durations.Parse(a.Value)
@@ -56,6 +58,6 @@ func (s *Simulation) sweep(ctx context.Context, arms []results.Arm) ([]results.C
 		})
 		curves[i] = results.Curve{Policy: spec.Text, Key: key, Points: points}
 	}
-	results.CompareAtBaseline(curves, arms[0].Measures)
-	return curves, nil
+	results.Compare(curves, arms)
+	return curves, sample.SetIntervals(curves), nil
 }

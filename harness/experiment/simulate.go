@@ -55,7 +55,7 @@ func (s *Simulation) Run(ctx context.Context, folder *results.Folder) (results.S
 		s.partlyResizable(resizableInSimulation, "a function to have both limits and a known memory use"))
 	err := s.runArms(ctx, folder, &summary, s.runArm)
 	if err == nil && s.Frontier {
-		if summary.Frontier, err = s.sweep(ctx, summary.Arms); err == nil {
+		if summary.Frontier, summary.Bootstrap, err = s.sweep(ctx, summary.Arms); err == nil {
 			err = folder.WriteFrontier(summary.Frontier)
 		}
 	}

@@ -19,6 +19,10 @@ type Curve struct {
 	Points []Point `json:"points"`
 	// AtBaseline is nil until CompareAtBaseline has set it.
 	AtBaseline *Reading `json:"at_baseline,omitempty"`
+	// Against has the curve at the idle memory of each other arm that is not a bound.
+	Against []Comparison `json:"against,omitempty"`
+	// BeatenBy has the SPECs of those arms' points that beat this arm's own, fewest later cold starts first.
+	BeatenBy []string `json:"beaten_by,omitempty"`
 }
 
 // Point is one simulation of a sweep.
@@ -28,6 +32,12 @@ type Point struct {
 	// Value is the swept setting's, and is empty for an arm that left it to the functions' labels.
 	Value string `json:"value,omitempty"`
 	measure.Measures
+	// ColdRateP75 is the 75th percentile, by nearest rank, of the share of a function's requests that were cold,
+	// first calls included. It is over the functions with a scored request, and nil if there is none.
+	ColdRateP75 *float64 `json:"cold_rate_p75,omitempty"`
+	// The intervals are nil with too few functions.
+	LaterColdStartsInterval *Interval `json:"later_cold_starts_interval,omitempty"`
+	IdleInterval            *Interval `json:"idle_gb_seconds_interval,omitempty"`
 }
 
 var frontierMeasures = []string{
@@ -38,14 +48,16 @@ var frontierMeasures = []string{
 
 // WriteFrontier replaces frontier.csv, which has a row for each point.
 func (f *Folder) WriteFrontier(curves []Curve) error {
-	header := append([]string{"arm", "policy", "key", "value", "spec", "best"}, frontierMeasures...)
+	header := slices.Concat([]string{"arm", "policy", "key", "value", "spec", "best"}, frontierMeasures, []string{
+		"cold_rate_p75", "later_cold_starts", "later_cold_starts_low", "later_cold_starts_high", "idle_gb_seconds_low", "idle_gb_seconds_high",
+	})
 	return f.write("frontier.csv", func(w io.Writer) error {
 		return writeCSV(w, header, func(yield func([]string) bool) {
 			for i, c := range curves {
 				best := c.Best()
 				for _, p := range c.Points {
 					row := []string{strconv.Itoa(i + 1), plain.Cell(c.Policy), plain.Cell(c.Key), plain.Cell(p.Value), plain.Cell(p.Policy), flagCell(slices.ContainsFunc(best, p.Ties))}
-					if !yield(append(row, measureCells(p.Measures)...)) {
+					if !yield(slices.Concat(row, measureCells(p.Measures), p.spreadCells())) {
 						return
 					}
 				}
@@ -57,6 +69,25 @@ func (f *Folder) WriteFrontier(curves []Curve) error {
 // Ties reports whether two points are at one place on a curve.
 func (p Point) Ties(other Point) bool {
 	return p.IdleGBSeconds == other.IdleGBSeconds && LaterColdStarts(p.Measures) == LaterColdStarts(other.Measures)
+}
+
+func (p Point) spreadCells() []string {
+	cells := []string{optionalCell(p.ColdRateP75), strconv.FormatInt(LaterColdStarts(p.Measures), 10)}
+	for _, interval := range []*Interval{p.LaterColdStartsInterval, p.IdleInterval} {
+		if interval == nil {
+			cells = append(cells, unknown, unknown)
+		} else {
+			cells = append(cells, exactCell(interval.Low), optionalCell(interval.High))
+		}
+	}
+	return cells
+}
+
+func optionalCell(value *float64) string {
+	if value == nil {
+		return unknown
+	}
+	return exactCell(*value)
 }
 
 func measureCells(m measure.Measures) []string {

@@ -117,11 +117,13 @@ func TestAStraightCurveIsReadExactly(t *testing.T) {
 func TestFrontierCSV(t *testing.T) {
 	first := point(1234567.25, 50, 0.5)
 	first.Value, first.Latency = "-1m", &measure.Latency{P50: 0.1, P95: 0.2, P99: 0.3, Max: 0.4}
+	first.ColdRateP75 = new(0.125)
+	first.LaterColdStartsInterval, first.IdleInterval = &results.Interval{Low: 41, High: new(62.0)}, &results.Interval{Low: 1e6, High: new(1500000.5)}
 	folder := newFolder(t)
 	must(t, folder.WriteFrontier([]results.Curve{{}, {Policy: "p:a=1,b=2", Key: "idle", Points: []results.Point{first, point(2e6, 50, 0)}}}))
-	want := `arm,policy,key,value,spec,best,idle_gb_seconds,cold_starts,first_calls,cold_events,wait_seconds,requests,failed,queued,slo_violations,replica_starts,replica_seconds,latency_seconds.p50,latency_seconds.p95,latency_seconds.p99,latency_seconds.max
-2,"p:a=1,b=2",idle,'-1m,p:idle=1.23456725e+06,1,1234567.25,53,3,0,0.5,0,0,0,0,0,0,0.1,0.2,0.3,0.4
-2,"p:a=1,b=2",idle,,p:idle=2e+06,0,2000000,53,3,0,0,0,0,0,0,0,0,,,,
+	want := `arm,policy,key,value,spec,best,idle_gb_seconds,cold_starts,first_calls,cold_events,wait_seconds,requests,failed,queued,slo_violations,replica_starts,replica_seconds,latency_seconds.p50,latency_seconds.p95,latency_seconds.p99,latency_seconds.max,cold_rate_p75,later_cold_starts,later_cold_starts_low,later_cold_starts_high,idle_gb_seconds_low,idle_gb_seconds_high
+2,"p:a=1,b=2",idle,'-1m,p:idle=1.23456725e+06,1,1234567.25,53,3,0,0.5,0,0,0,0,0,0,0.1,0.2,0.3,0.4,0.125,50,41,62,1000000,1500000.5
+2,"p:a=1,b=2",idle,,p:idle=2e+06,0,2000000,53,3,0,0,0,0,0,0,0,0,,,,,,50,,,,
 `
 	if diff := cmp.Diff(want, read(t, folder.Path(), "frontier.csv")); diff != "" {
 		t.Error(diff)

@@ -27,9 +27,11 @@ type Reading struct {
 	ColdStarts         float64  `json:"later_cold_starts"`
 	BaselineColdStarts int64    `json:"baseline_later_cold_starts"`
 	// Gain is the baseline's cold starts divided by these. It is nil if either is zero, or with MoreMemory.
-	Gain        *float64 `json:"gain"`
-	WaitSeconds float64  `json:"wait_seconds"`
-	Failed      float64  `json:"failed"`
+	Gain *float64 `json:"gain"`
+	// GainInterval is nil without a gain, or with too few functions.
+	GainInterval *Interval `json:"gain_interval,omitempty"`
+	WaitSeconds  float64   `json:"wait_seconds"`
+	Failed       float64   `json:"failed"`
 	// WaitsLonger and FailsMore each mean that the comparison is not like for like.
 	WaitsLonger bool `json:"waits_longer"`
 	FailsMore   bool `json:"fails_more"`

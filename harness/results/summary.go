@@ -48,6 +48,8 @@ type Summary struct {
 	Checks []Check  `json:"thresholds,omitempty"`
 	// Frontier has a curve for each arm, in their order, if a sweep was asked for.
 	Frontier []Curve `json:"frontier,omitempty"`
+	// Bootstrap is nil without a sweep.
+	Bootstrap *Bootstrap `json:"bootstrap,omitempty"`
 }
 
 // NotRun is a policy that needs what the run lacked, so that its figures would have misled.
