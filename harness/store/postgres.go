@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
+	"errors"
 	"fmt"
 	"net/url"
 	"strings"
@@ -50,13 +51,39 @@ func openPostgres(address string) (*Store, error) {
 	if config.SSLMode == "" && guard.IsLoopback(config.Host) && !config.Hostaddr.IsValid() && len(config.Multi) == 0 {
 		config.SSLMode = pq.SSLModePrefer
 	}
-	connector, err := pq.NewConnectorConfig(config)
+	connector, err := newConnector(config)
 	if err != nil {
 		return nil, err
 	}
 	db := sql.OpenDB(connector)
 	name := fmt.Sprintf("PostgreSQL database %s on %s, port %d", cmp.Or(config.Database, config.User), config.Host, config.Port)
 	return &Store{db, &postgres{db, name}}, nil
+}
+
+func newConnector(config pq.Config) (driver.Connector, error) {
+	if config.SSLMode != pq.SSLModePrefer || len(config.Multi) > 0 {
+		return pq.NewConnectorConfig(config)
+	}
+	secure, plain := config, config
+	secure.SSLMode, plain.SSLMode = pq.SSLModeRequire, pq.SSLModeDisable
+	first, badFirst := pq.NewConnectorConfig(secure)
+	second, badSecond := pq.NewConnectorConfig(plain)
+	return preferTLS{first, second}, cmp.Or(badFirst, badSecond)
+}
+
+// preferTLS stands in for the driver's sslmode=prefer, which leaves its first socket open if the server has no TLS.
+// Each of those holds one of the server's processes for a minute, and keeps it from shutting down.
+type preferTLS struct {
+	driver.Connector
+	plain driver.Connector
+}
+
+func (c preferTLS) Connect(ctx context.Context) (driver.Conn, error) {
+	conn, err := c.Connector.Connect(ctx)
+	if errors.Is(err, pq.ErrSSLNotSupported) {
+		return c.plain.Connect(ctx)
+	}
+	return conn, err
 }
 
 func (p *postgres) String() string { return p.name }

@@ -28,6 +28,9 @@ type sqlite struct {
 }
 
 func openSQLite(path string) (*Store, error) {
+	if info, err := os.Stat(path); strings.HasSuffix(path, "/") || err == nil && info.IsDir() {
+		return nil, fmt.Errorf("%w: %s is a folder; name a file in it, such as thaw.db", ErrAddress, path)
+	}
 	path, err := filepath.Abs(path)
 	if err == nil {
 		err = createPrivately(path)
@@ -45,13 +48,13 @@ func openSQLite(path string) (*Store, error) {
 
 // createPrivately comes before SQLite, which would let everyone read a new file. Its logs take the file's mode.
 func createPrivately(path string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
-	if errors.Is(err, fs.ErrExist) {
+	switch {
+	case errors.Is(err, fs.ErrExist):
 		return nil
-	} else if err != nil {
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("there is no folder %s for an SQLite file; a PostgreSQL URL begins postgres://", filepath.Dir(path))
+	case err != nil:
 		return err
 	}
 	return file.Close()
@@ -77,7 +80,8 @@ func (s *sqlite) beginMigration(ctx context.Context) (*sql.Tx, error) {
 	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
 		return nil, err
 	}
-	defer lock.Close()
+	// Once the change is made, nobody needs the lock.
+	defer discard(lock)
 	if _, err := s.db.ExecContext(ctx, `PRAGMA journal_mode = WAL`); err != nil {
 		return nil, err
 	}

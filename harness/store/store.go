@@ -56,8 +56,9 @@ type Store struct {
 	engine engine
 }
 
-// otherAddress matches what must not be taken for a file's name, which errors repeat: it may hold a password.
-var otherAddress = regexp.MustCompile(`(?i)://|^(postgres|postgresql|file):|:.*@|(^|\s)(host|user|dbname|password)\s*=`)
+// otherAddress matches what must not be taken for a file's name: the data would go astray, and errors would repeat
+// any password.
+var otherAddress = regexp.MustCompile(`(?i)://|^(postgres|postgresql|file):|:.*@|^[^/]*:(\d+(/|$)|memory:)|(^|\s)(host|user|dbname|password)\s*=`)
 
 // Open connects to a database and brings its schema up to date. The address is a postgres:// URL, or an SQLite
 // file's path with or without "sqlite:" before it, or empty for the user's own SQLite file.
@@ -82,6 +83,9 @@ func connect(address string) (*Store, error) {
 	switch scheme = strings.ToLower(scheme); {
 	case address == "":
 		path, err := defaultPath()
+		if err == nil {
+			err = os.MkdirAll(filepath.Dir(path), 0o700)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("%w: there is no default one, since %w", ErrAddress, err)
 		}

@@ -4,12 +4,17 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"io"
 	"math"
+	"net"
 	"net/url"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -81,6 +86,9 @@ func TestAFileThatIsNoDatabaseIsLeftAlone(t *testing.T) {
 	if after, _ := os.ReadFile(path); string(after) != content {
 		t.Error("the file was changed")
 	}
+	if beside, _ := filepath.Glob(path + "?*"); len(beside) > 0 {
+		t.Errorf("these were left: %v", beside)
+	}
 }
 
 func TestABadAddressIsRefusedWithoutItsPassword(t *testing.T) {
@@ -90,6 +98,7 @@ func TestABadAddressIsRefusedWithoutItsPassword(t *testing.T) {
 		"postgres://localhost:1?hunter2@localhost/db", "postgres://localhost:1#hunter2@localhost/db",
 		"postgres://u:hunter2@localhost/db?sslmode=maybe", "postgres:/u:hunter2@localhost/db", "mysql://u:hunter2@localhost/db",
 		"u:hunter2@localhost/db", "host=localhost password=hunter2", "sqlite:",
+		"localhost:5432", "u@localhost:5432/db", "u@localhost/db", "localhost/db", "~/thaw.db", "folder/", ".", ":memory:",
 	} {
 		if _, err := Open(t.Context(), address); !errors.Is(err, ErrAddress) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v", address, err)
@@ -122,6 +131,40 @@ func TestPostgresPasswords(t *testing.T) {
 		ok(t, os.WriteFile(filepath.Join(home, ".pgpass"), []byte("*:*:*:"+user+":"+storetest.Password+"\n"), 0o600))
 		open(t, address.String())
 	})
+}
+
+func TestALocalPostgresWithoutTLSIsLeftNoSocket(t *testing.T) {
+	address, err := url.Parse(storetest.Postgres(t))
+	ok(t, err)
+	socket := filepath.Join(address.Query().Get("host"), ".s.PGSQL.5432")
+	// A collection would close a socket that was lost.
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	// The driver asks for TLS only over TCP, so the cluster gets a relay.
+	relay, err := net.Listen("tcp", "127.0.0.1:0")
+	ok(t, err)
+	var relayed sync.WaitGroup
+	relayed.Go(func() {
+		for client, err := relay.Accept(); err == nil; client, err = relay.Accept() {
+			relayed.Go(func() {
+				defer client.Close()
+				server, err := net.Dial("unix", socket)
+				if err != nil {
+					t.Error(err)
+					return
+				}
+				defer server.Close()
+				go func() { _, _ = io.Copy(client, server) }()
+				_ = client.SetReadDeadline(time.Now().Add(30 * time.Second))
+				if _, err := io.Copy(server, client); errors.Is(err, os.ErrDeadlineExceeded) {
+					t.Error("a socket was left open")
+				}
+			})
+		}
+	})
+	defer relayed.Wait()
+	defer relay.Close()
+	address.Host, address.RawQuery = relay.Addr().String(), ""
+	ok(t, open(t, address.String()).Close())
 }
 
 func TestManyCanOpenAnEmptyDatabaseAtOnce(t *testing.T) {

@@ -66,6 +66,17 @@ func (s *Store) Trace(ctx context.Context, id ID) (Trace, error) {
 	return only(found, err, notFound("trace", id))
 }
 
+// CountFunctions tells how many functions the traces would have once joined.
+func (s *Store) CountFunctions(ctx context.Context, ids ...ID) (count int, err error) {
+	args := make([]any, len(ids))
+	for i, id := range ids {
+		args[i] = id
+	}
+	err = s.db.QueryRowContext(ctx, `SELECT COUNT(*) FROM (SELECT DISTINCT name, milli_cpu, memory_bytes FROM thaw_functions
+		WHERE trace_id IN `+s.placeholders(1, len(ids))+`) AS joined`, args...).Scan(&count)
+	return count, err
+}
+
 // Dataset loads traces and joins them.
 func (s *Store) Dataset(ctx context.Context, ids ...ID) (*dataset.Dataset, error) {
 	parts := make([]*dataset.Dataset, len(ids))
