@@ -132,7 +132,7 @@ paths:
       summary: Start a training
       description: >-
         One runs at a time, for an hour at most, and 8 may wait. A training may use 100 traces with 20,000,000
-        records in all.
+        records in all, and learn from 100,000 functions.
       requestBody:
         required: true
         content:

@@ -33,6 +33,8 @@ type limits struct {
 	uploadFiles int
 	// records is the most that one training may load, with its evaluations.
 	records int
+	// functions is the most that a training's traces may have once joined.
+	functions int
 	// transfers is the most uploads and downloads of labels at once, each of which holds its records in memory.
 	transfers int64
 	// waiting is the most trainings queued behind the running one.
@@ -42,8 +44,8 @@ type limits struct {
 }
 
 var defaultLimits = limits{
-	uploadBytes: 1 << 30, uploadFiles: 2000, records: dataset.MostRecords, transfers: 2, waiting: 8,
-	stall: time.Minute, request: 15 * time.Minute, training: time.Hour,
+	uploadBytes: 1 << 30, uploadFiles: 2000, records: dataset.MostRecords, functions: dataset.MostFunctions,
+	transfers: 2, waiting: 8, stall: time.Minute, request: 15 * time.Minute, training: time.Hour,
 }
 
 // Config is what a service needs.
@@ -84,6 +86,7 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 func serve(ctx context.Context, listener net.Listener, config Config, limits limits) error {
 	s := &service{Config: config, limits: limits, transfers: semaphore.NewWeighted(limits.transfers)}
 	s.queue = &queue{store: s.Store, log: s.Log, limits: limits}
+	sweepSpools()
 	server := &http.Server{
 		Handler:           s.handler(),
 		ReadHeaderTimeout: headerTimeout,

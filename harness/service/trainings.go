@@ -86,7 +86,11 @@ func (s *service) checkSize(ctx context.Context, plan store.Plan) error {
 	if records > s.limits.records {
 		return refuse(http.StatusBadRequest, "the traces hold %s records, more than a training's limit of %s", plain.Count(records), plain.Count(s.limits.records))
 	}
-	return nil
+	functions, err := s.Store.CountFunctions(ctx, plan.Traces...)
+	if err == nil && functions > s.limits.functions {
+		return refuse(http.StatusBadRequest, "the traces hold %s functions, more than a training's limit of %s", plain.Count(functions), plain.Count(s.limits.functions))
+	}
+	return err
 }
 
 func (s *service) cancel(ctx context.Context, id store.ID) (store.Training, error) {

@@ -132,3 +132,13 @@ func TestABadPlanIsRefusedWithItsCause(t *testing.T) {
 		r.want(200, "GET /v1/trainings", "", "[]")
 	}, func(l *limits) { l.records = 150 })
 }
+
+func TestJoinedTracesMayHaveOnlySoManyDistinctFunctions(t *testing.T) {
+	onBoth(t, func(r *rig) {
+		for _, names := range [][]any{{"a", "b"}, {"b", "c"}, {"c", "d"}} {
+			r.want(201, "POST /v1/traces", fmt.Sprintf("function_name,latency,cpu_usage,memory_usage\n%s,1,0.5,0.5\n%s,2,0.5,0.5\n", names...))
+		}
+		r.want(400, "POST /v1/trainings", `{"traces": [1, 3]}`, "4 functions", "limit of 3")
+		r.want(202, "POST /v1/trainings", `{"traces": [1, 2], "evaluate": [3]}`)
+	}, func(l *limits) { l.functions = 3 })
+}

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -22,14 +23,18 @@ import (
 	"github.com/thaw/thaw/internal/plain"
 )
 
-const longestName = 255
+const (
+	longestName = 255
+	spoolPrefix = ".thaw-serve-upload-"
+)
 
 // upload reads all of a trace before it stores any, so that a slow client never holds up the database.
 func (s *service) upload(w http.ResponseWriter, r *http.Request) error {
 	if r.ContentLength > s.limits.uploadBytes {
 		return s.badBody(&http.MaxBytesError{Limit: s.limits.uploadBytes})
 	}
-	folder, err := os.MkdirTemp("", "thaw-upload")
+	sweepSpools()
+	folder, err := os.MkdirTemp("", spoolPrefix)
 	if err != nil {
 		return err
 	}
@@ -48,6 +53,9 @@ func (s *service) upload(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	data, err := files.read(r.Context())
+	if refused, ok := errors.AsType[*refusal](err); ok && !files.lineEnded {
+		refused.Message += "; the upload has no line ends, so with curl, write --data-binary @PATH, not -d"
+	}
 	if err != nil {
 		return err
 	}
@@ -59,11 +67,32 @@ func (s *service) upload(w http.ResponseWriter, r *http.Request) error {
 	return sendCreated(w, r, http.StatusCreated, id, s.Store.Trace)
 }
 
+// sweepSpools removes what crashes left. Another service may be using a folder, but not once its request's time is up.
+func sweepSpools() {
+	entries, _ := os.ReadDir(os.TempDir())
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), spoolPrefix) {
+			continue
+		}
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > defaultLimits.request+defaultLimits.stall {
+			os.RemoveAll(filepath.Join(os.TempDir(), entry.Name()))
+		}
+	}
+}
+
 // spool holds an upload's files under the user's names, each in a folder of its own since names may repeat.
 type spool struct {
 	folder string
 	most   int
 	names  []string
+	// lineEnded is false after curl's -d, which drops the ends of lines.
+	lineEnded bool
+}
+
+// Write is shown all that is spooled.
+func (s *spool) Write(p []byte) (int, error) {
+	s.lineEnded = s.lineEnded || bytes.ContainsAny(p, "\r\n")
+	return len(p), nil
 }
 
 func (s *spool) receive(r *http.Request, body io.Reader) error {
@@ -119,7 +148,7 @@ func (s *spool) add(name string, content io.Reader) error {
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(file, content)
+	_, err = io.Copy(file, io.TeeReader(content, s))
 	return cmp.Or(err, file.Close())
 }
 

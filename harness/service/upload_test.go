@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -74,7 +75,9 @@ func TestABadUploadNamesTheUsersFileAndStoresNothing(t *testing.T) {
 		spooled := r.watchSpool()
 		good := records(1000, 1)
 		bad := good + strings.Replace(strings.SplitAfter(good, "\n")[1], ",1,1,", ",1,1,slow", 1)
-		r.want(400, "POST /v1/traces?name=monday.csv", bad, `"monday.csv:1002: `)
+		if got := r.want(400, "POST /v1/traces?name=monday.csv", bad, `"monday.csv:1002: `); strings.Contains(got.body, "curl") {
+			r.Errorf("got %s", got.body)
+		}
 		r.check(r.uploadForm("a.csv", good, "../../b.csv", bad), 400, `"b.csv:1002: `)
 		r.check(r.uploadForm("a.csv", good, "a.csv", bad), 400, `"file 2, a.csv:1002: `)
 		r.check(r.uploadForm("cut.csv.gz", packed(good)[:2000]), 400, `"cut.csv.gz`)
@@ -82,6 +85,7 @@ func TestABadUploadNamesTheUsersFileAndStoresNothing(t *testing.T) {
 		r.check(r.uploadForm("", "day.csv"), 400, "-F file=@PATH")
 		r.check(r.uploadForm(), 400, "no records")
 		r.want(400, "POST /v1/traces", "", `"upload`)
+		r.want(400, "POST /v1/traces", strings.ReplaceAll(good, "\n", ""), "--data-binary")
 		r.want(400, "POST /v1/traces?name=..", good, "needs a name")
 		r.want(200, "GET /v1/traces", "", "[]")
 		r.eventually("no file is left", func() bool { return spooled() == 0 })
@@ -155,4 +159,29 @@ func TestAnUploadThatTricklesIsEnded(t *testing.T) {
 		return spooled() == 0
 	})
 	r.wantStatus(conn, 408)
+}
+
+func TestOnlyWhatACrashLeftIsSweptAway(t *testing.T) {
+	database, temporary := storetest.SQLite(t), t.TempDir()
+	t.Setenv("TMPDIR", temporary)
+	leave := func(name string, age time.Duration) (exists func() bool) {
+		folder, then := filepath.Join(temporary, name), time.Now().Add(-age)
+		ok(t, os.MkdirAll(filepath.Join(folder, "0"), 0o700))
+		ok(t, os.Chtimes(folder, then, then))
+		return func() bool {
+			_, err := os.Stat(folder)
+			return err == nil
+		}
+	}
+	early, inUse, foreign := leave(spoolPrefix+"1", time.Hour), leave(spoolPrefix+"2", defaultLimits.request), leave("thaw-uploads", time.Hour)
+	r := newRig(t, database, "")
+	r.want(200, "GET "+healthPath, "")
+	if early() {
+		t.Error("starting did not sweep")
+	}
+	late := leave(spoolPrefix+"3", time.Hour)
+	r.want(201, "POST /v1/traces", requests)
+	if late() || !inUse() || !foreign() {
+		t.Errorf("left: the old %t, the one in use %t, the foreign %t", late(), inUse(), foreign())
+	}
 }
