@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"net"
 	"os"
+	"regexp"
 
 	"github.com/spf13/cobra"
 
@@ -22,6 +24,8 @@ const (
 	databaseVariable     = "THAW_DB"
 	databaseFileVariable = "THAW_DB_FILE"
 )
+
+var explicitAddress = regexp.MustCompile(`(?i)^(postgres:|postgresql:|sqlite:|/.*/)`)
 
 type serveFlags struct {
 	listen, tokenFile, database, databaseFile string
@@ -48,15 +52,13 @@ func serveCommand() *cobra.Command {
 }
 
 func (f *serveFlags) run(command *cobra.Command) error {
-	token, err := cli.Secret("token", f.tokenFile, model.TokenVariable)
+	token, err := secret("token", "--token-file", f.tokenFile, model.TokenVariable)
 	if err != nil {
 		return err
 	}
-	address := f.database
-	if address == "" {
-		if address, err = cli.Secret("database URL", cmp.Or(f.databaseFile, os.Getenv(databaseFileVariable)), databaseVariable); err != nil {
-			return err
-		}
+	address, err := f.databaseAddress()
+	if err != nil {
+		return err
 	}
 	if err := service.CheckListen(f.listen, token); err != nil {
 		return cli.Exit(cli.BadInput, err)
@@ -73,6 +75,28 @@ func (f *serveFlags) run(command *cobra.Command) error {
 	fmt.Fprintf(command.OutOrStdout(), "Service:  http://%s\nDatabase: %s\n", listener.Addr(), database)
 	log := slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
 	return service.Serve(command.Context(), listener, service.Config{Store: database, Token: token, Log: log})
+}
+
+func (f *serveFlags) databaseAddress() (string, error) {
+	if f.database != "" {
+		return f.database, nil
+	}
+	file := cmp.Or(f.databaseFile, os.Getenv(databaseFileVariable))
+	address, err := secret("database URL", "--db-file or "+databaseFileVariable, file, databaseVariable)
+	// A bare password would become the name of an SQLite file, and be printed.
+	if err == nil && file != "" && !explicitAddress.MatchString(address) {
+		return "", cli.Exit(cli.BadInput, fmt.Errorf("%s must hold a postgres:// URL, or an SQLite file's absolute path", file))
+	}
+	return address, err
+}
+
+// secret does not repeat the name of a file that cannot be read, since it may be the secret itself.
+func secret(what, setting, file, variable string) (string, error) {
+	value, err := cli.Secret(what, file, variable)
+	if unread, ok := errors.AsType[*fs.PathError](err); ok {
+		return "", cli.Exit(cli.BadInput, fmt.Errorf("%s must name a file that holds the %s: %w", setting, what, unread.Err))
+	}
+	return value, err
 }
 
 // openStore tells a malformed address, which is bad input, from a database that fails.
