@@ -15,6 +15,8 @@ const (
 	unlikeMark = "!"
 	noGain     = "none"
 	bestCell   = "yes"
+
+	laterColdHeader = "Later cold\nstarts"
 )
 
 // curve is a sweep, with the arm whose policy it swept.
@@ -36,6 +38,15 @@ func newCurves(arms []arm, stored []results.Curve) []curve {
 // compared are the curves that were read at the baseline's idle memory.
 func compared(curves []curve) []curve {
 	return slices.DeleteFunc(slices.Clone(curves), func(c curve) bool { return c.AtBaseline == nil })
+}
+
+func findPoint(spec string, curves ...curve) (results.Point, bool) {
+	for _, c := range curves {
+		if i := slices.IndexFunc(c.Points, func(p results.Point) bool { return p.Policy == spec }); i >= 0 {
+			return c.Points[i], true
+		}
+	}
+	return results.Point{}, false
 }
 
 func (c curve) setting(p results.Point) string {
@@ -74,9 +85,10 @@ func (c curve) plot() [][3]string {
 }
 
 func pointTable(curves []curve) table {
-	columns := []column{coldStarts, firstCalls, idleMemory, waitSeconds, failed, p99}
+	columns := []column{firstCalls, waitSeconds, failed, p99}
 	return func(write style) grid {
 		g, _ := newGrid(nil, columns, "Policy", "Point", "Best")
+		g.header = slices.Insert(g.header, g.names, spreadHeaders...)
 		for _, c := range curves {
 			label, best := c.arm.label(), c.Best()
 			for _, p := range c.Points {
@@ -84,11 +96,11 @@ func pointTable(curves []curve) table {
 				if slices.ContainsFunc(best, p.Ties) {
 					isBest = bestCell
 				}
-				g.add(row{own: p.ByName()}, columns, write, label, p.Policy, isBest)
+				g.add(row{own: p.ByName()}, columns, write, append([]string{label, p.Policy, isBest}, spreadCells(p, write)...)...)
 				label = ""
 			}
 		}
-		return g
+		return g.withoutBlankIntervals()
 	}
 }
 
@@ -104,7 +116,7 @@ func gainTable(curves []curve, baseline arm) table {
 		for _, c := range curves {
 			g.addReading(c.arm.label(), c.AtBaseline, baseline, write)
 		}
-		return g
+		return g.withoutBlankIntervals()
 	}
 }
 
@@ -120,21 +132,21 @@ func settingTable(curves []curve, baseline arm) table {
 			if r := c.Within(baseline.Measures); r != nil {
 				g.addReading(c.arm.marked(r.From[0]), r, baseline, write)
 			} else {
-				g.rows = append(g.rows, []string{c.arm.label(), noGain, noCell, noCell, noCell, noCell})
+				g.rows = append(g.rows, []string{c.arm.label(), noGain, noCell, noCell, noCell, noCell, noCell})
 			}
 		}
-		return g
+		return g.withoutBlankIntervals()
 	}
 }
 
 func readingGrid(name string) grid {
-	return grid{header: []string{name, "\nGain", "Later cold\nstarts", idleMemory.header, waitSeconds.header, failed.header}, names: 1}
+	return grid{header: []string{name, "\nGain", intervalHeader, laterColdHeader, idleMemory.header, waitSeconds.header, failed.header}, names: 1}
 }
 
 func (g *grid) addReading(name string, r *results.Reading, baseline arm, write style) {
 	g.rows = append(g.rows, []string{
-		name, gainCell(r, baseline, write), estimate(r.ColdStarts, write), write(r.IdleGBSeconds, false),
-		write(r.WaitSeconds, false), estimate(r.Failed, write),
+		name, gainCell(r, baseline, write), gainIntervalCell(r.GainInterval), estimate(r.ColdStarts, write),
+		write(r.IdleGBSeconds, false), write(r.WaitSeconds, false), estimate(r.Failed, write),
 	})
 }
 
@@ -154,11 +166,7 @@ func gainCell(r *results.Reading, baseline arm, write style) string {
 		cell = estimate(r.ColdStarts, write) + " vs " + write(float64(r.BaselineColdStarts), true)
 	default:
 		// Rounding down claims no more than was measured, and never shows a loss as 1.00×.
-		scale := math.Pow10(placesFor(*r.Gain, 3))
-		if *r.Gain < 1 {
-			scale /= 10
-		}
-		cell = ratio(math.Floor(*r.Gain*scale+1e-9) / scale)
+		cell = gainRatio(*r.Gain, roundDown)
 	}
 	if r.WaitsLonger || r.FailsMore || failsMuchLess(r, baseline) {
 		return unlikeMark + " " + cell

@@ -133,6 +133,9 @@ func swept() results.Summary {
 		cold  int64
 		idle  float64
 	}
+	const functions = 40
+	s.Trace.Functions = functions
+	sample := results.NewSample(s.Seed, functions)
 	var long []point
 	for i := range int64(15) {
 		long = append(long, point{fmt.Sprint(1+i*i, "m"), 90_000 / (i + 1), float64(20_000 * (i + 1))})
@@ -146,6 +149,7 @@ func swept() results.Summary {
 		{"keepalive", "idle", long},
 		{"histogram", "range", []point{{"30m", 9000, 90_000}, {"1h", 4000, 120_000}, {"2h", 4000, 120_000}, {"4h", 4000, 120_000}, {"8h", 4100, 170_000}}},
 		{"knative", "window", []point{{"60s", 11_000, 100_000}, {"10m", 1001, 200_000}}},
+		{"thaw", "cold-cost", []point{{"1m", 4500, 125_000}, {"10m", 2000, 140_000}, {"1h", 900, 200_000}}},
 		{"oracle", "cold-cost", []point{{"1s", 700, 800}, {"1m", 0, 2000}}},
 	} {
 		curve := results.Curve{Policy: c.name, Key: c.key}
@@ -158,14 +162,20 @@ func swept() results.Summary {
 			if i == 0 {
 				s.Arms = append(s.Arms, arm)
 			}
-			if p.value != "" {
+			if i > 0 {
 				arm.Policy += ":" + c.key + "=" + p.value
 			}
-			curve.Points = append(curve.Points, results.Point{Policy: arm.Policy, Value: p.value, Measures: arm.Measures})
+			// Functions differ, and each policy favours others.
+			share := func(f int) measure.Measures {
+				weight := int64(1 + 2*((f+len(s.Arms)*(f/5+1)/2)%5))
+				return measure.Measures{Requests: arm.Requests / functions, ColdStarts: p.cold * weight / 5 / functions, IdleGBSeconds: p.idle * float64(1+f%4) / 2.5 / functions}
+			}
+			curve.Points = append(curve.Points, sample.Add(results.Point{Policy: arm.Policy, Value: p.value, Measures: arm.Measures}, share))
 		}
 		s.Frontier = append(s.Frontier, curve)
 	}
-	results.CompareAtBaseline(s.Frontier, s.Arms[0].Measures)
+	results.Compare(s.Frontier, s.Arms)
+	s.Bootstrap = sample.SetIntervals(s.Frontier)
 	return s
 }
 
@@ -198,9 +208,11 @@ func withText(text string) results.Summary {
 	s.Trace = &results.Trace{Name: text, Layout: text, Credit: text, Functions: 2}
 	s.Arms[0].Functions[0].TraceName = text
 	for _, arm := range s.Arms {
-		s.Frontier = append(s.Frontier, results.Curve{Policy: arm.Policy, Key: text, Points: []results.Point{{Policy: text, Value: text, Measures: arm.Measures}}})
+		points := []results.Point{{Policy: arm.Policy, Value: text, Measures: arm.Measures}, {Policy: text + "!", Value: text, Measures: arm.Measures}}
+		s.Frontier = append(s.Frontier, results.Curve{Policy: arm.Policy, Key: text, Points: points})
 	}
-	results.CompareAtBaseline(s.Frontier, s.Arms[0].Measures)
+	results.Compare(s.Frontier, s.Arms)
+	s.Bootstrap = &results.Bootstrap{Functions: 2, Called: 2}
 	return s
 }
 

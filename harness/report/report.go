@@ -21,6 +21,7 @@ const (
 const (
 	comparisonTitle = "Cold starts and idle memory"
 	curvesTitle     = "Each policy's curve"
+	ownTitle        = "Each policy at its own setting"
 	gainsTitle      = "Gains at the baseline's idle memory"
 	settingsTitle   = "Best setting within the baseline's idle memory"
 	replaysTitle    = "The trace's function that each one replayed"
@@ -95,6 +96,11 @@ func writeGains(page layout, heading func(string), s results.Summary, curves []c
 	if curves = compared(curves); len(curves) == 0 {
 		return
 	}
+	if s.Bootstrap != nil {
+		heading(withWarnings(ownTitle, s))
+		page.table(ownTable(curves))
+		page.paragraph(ownCaption(s.Bootstrap))
+	}
 	heading(withWarnings(gainsTitle, s))
 	page.table(gainTable(curves, arms[0]))
 	page.paragraph(gainCaption(arms[0]))
@@ -102,6 +108,13 @@ func writeGains(page layout, heading func(string), s results.Summary, curves []c
 	heading(withWarnings(settingsTitle, s))
 	page.table(settingTable(curves, arms[0]))
 	page.paragraph(settingCaption)
+	if c, found := featured(curves); found {
+		heading(withWarnings(againstTitle(c), s))
+		page.table(againstTable(c, arms))
+		page.paragraph(againstCaption(c))
+		page.entries(againstNotes(c, arms))
+		page.paragraph(standing(c, curves))
+	}
 }
 
 func firstFew(list []entry, few int) []entry {

@@ -39,6 +39,11 @@ func drawMeasures(t *rapid.T) measure.Measures {
 	return m
 }
 
+func drawInterval(t *rapid.T) *results.Interval {
+	end := rapid.SampledFrom([]float64{0, 0.00001, 0.00123, 1, 99_999, 1e12})
+	return &results.Interval{Low: end.Draw(t, "low"), High: rapid.Ptr(end, true).Draw(t, "high")}
+}
+
 func TestTerminalFitsThePageAndObeysNoText(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := withText(anyText.Draw(t, "text"))
@@ -49,6 +54,7 @@ func TestTerminalFitsThePageAndObeysNoText(t *testing.T) {
 				Policy: anyText.Draw(t, "policy"), Measures: drawMeasures(t),
 				Emulated: rapid.Bool().Draw(t, "emulated"), Bound: rapid.Bool().Draw(t, "bound"), Complete: rapid.IntRange(0, 4).Draw(t, "complete") < 4,
 			}
+			arm.FirstCalls = min(arm.FirstCalls, arm.ColdStarts)
 			for _, name := range names {
 				arm.Functions = append(arm.Functions, results.Function{Name: name, TraceName: name, Measures: drawMeasures(t)})
 			}
@@ -56,12 +62,18 @@ func TestTerminalFitsThePageAndObeysNoText(t *testing.T) {
 			for _, value := range rapid.SliceOfN(anyText, 0, 15).Draw(t, "values") {
 				m := drawMeasures(t)
 				m.FirstCalls = min(m.FirstCalls, m.ColdStarts)
-				curve.Points = append(curve.Points, results.Point{Value: value, Measures: m})
+				curve.Points = append(curve.Points, results.Point{
+					Value: value, Measures: m, ColdRateP75: new(0.00123), LaterColdStartsInterval: drawInterval(t), IdleInterval: drawInterval(t),
+				})
 			}
 			s.Arms, s.Frontier = append(s.Arms, arm), append(s.Frontier, curve)
 		}
-		s.Arms[0].FirstCalls = min(s.Arms[0].FirstCalls, s.Arms[0].ColdStarts)
-		results.CompareAtBaseline(s.Frontier, s.Arms[0].Measures)
+		results.Compare(s.Frontier, s.Arms)
+		for _, curve := range s.Frontier {
+			for i := range curve.Against {
+				curve.AtBaseline.GainInterval, curve.Against[i].GainInterval = drawInterval(t), drawInterval(t)
+			}
+		}
 		s.Checks = results.CheckThresholds([]measure.Threshold{{Measure: "cold_starts", MaxRatio: new(0.5)}}, s.Arms)
 		for line := range strings.SplitSeq(text(t, s), "\n") {
 			if twwidth.Width(line) > 100 || strings.ContainsFunc(line, func(r rune) bool { return !unicode.IsGraphic(r) }) {
