@@ -70,11 +70,12 @@ func (c *Controller) Detached() bool {
 
 // Step returns the replica count to set. Call Scaled once a change has been made.
 func (c *Controller) Step(reading policy.Reading) int {
+	due := reading.Active() || reading.Desired != c.desired || reading.Ready != c.ready || reading.Now >= c.next
 	if c.sizing != nil {
 		c.sizing.watch(reading, c.function.Limits)
+		due = due || c.sizing.tooLow(c.function.Limits.MemoryBytes)
 	}
-	changed := reading.Active() || reading.Desired != c.desired || reading.Ready != c.ready
-	if !changed && reading.Now < c.next {
+	if !due {
 		return reading.Desired
 	}
 	if c.desired < 0 && reading.Desired > c.function.Scaling.Min {

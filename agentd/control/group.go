@@ -31,10 +31,12 @@ func (g *Group) Controller(function policy.Function) *Controller {
 		controller.Resized(function.Limits)
 	}
 	if controller == nil || controller.function != function {
+		last := controller
 		controller = &Controller{function: function, scaler: g.policy.NewScaler(function), lag: g.lag, desired: -1}
 		if resizer, ok := controller.scaler.(policy.Resizer); ok {
-			controller.sizing = &sizing{resizer: resizer, deployedMemory: function.Limits.MemoryBytes}
+			controller.sizing = &sizing{resizer: resizer}
 		}
+		controller.inherit(last)
 		g.controllers[function.Name], g.inOrder = controller, nil
 	}
 	return controller

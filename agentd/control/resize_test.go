@@ -77,7 +77,7 @@ func TestLimitsStayAboveRequestsAndAreNotAdded(t *testing.T) {
 
 func TestAFailureUnderLoweredMemoryRaisesItForGood(t *testing.T) {
 	c := groupWanting(&greedy{wanted: policy.Limits{MemoryBytes: 32 * mebibyte}}).Controller(deployed)
-	for i, step := range []struct {
+	for i, tick := range []struct {
 		load policy.Load
 		want int64
 	}{
@@ -86,12 +86,8 @@ func TestAFailureUnderLoweredMemoryRaisesItForGood(t *testing.T) {
 		{policy.Load{Finished: 1, Errors: 1}, 64},
 		{served, 48},
 	} {
-		c.Step(using(100+policy.Time(i), 5, step.load))
-		if resize, due := c.Resize(); due {
-			c.Resized(resize.Limits)
-		}
-		if got := c.function.Limits.MemoryBytes / mebibyte; got != step.want {
-			t.Errorf("step %d left %d MiB, want %d", i, got, step.want)
+		if got := step(c, using(100+policy.Time(i), 5, tick.load)); got != tick.want {
+			t.Errorf("step %d left %d MiB, want %d", i, got, tick.want)
 		}
 	}
 }
@@ -110,5 +106,59 @@ func TestOnlySomeoneElsesLimitsStartAFunctionAfresh(t *testing.T) {
 	}
 	if group.Controller(deployed) == c {
 		t.Error("kept what it knew of a function that was redeployed")
+	}
+}
+
+// step makes any resize that is due, and returns the memory limit in MiB.
+func step(c *Controller, reading policy.Reading) int64 {
+	c.Step(reading)
+	if resize, due := c.Resize(); due {
+		c.Resized(resize.Limits)
+	}
+	return c.function.Limits.MemoryBytes / mebibyte
+}
+
+var failed = policy.Load{Finished: 1, Errors: 1}
+
+func TestUndoesALoweringFromAboveTheDeployedLimit(t *testing.T) {
+	g := &greedy{}
+	c := groupWanting(g).Controller(deployed)
+	for i, mebibytes := range []int64{1024, 512} {
+		g.wanted.MemoryBytes = mebibytes * mebibyte
+		step(c, using(100+policy.Time(i), 100, served))
+	}
+	if got := step(c, using(102, 100, failed)); got != 1024 {
+		t.Errorf("a failure under 512 MiB left %d", got)
+	}
+}
+
+func TestThePeakOutlastsSomeoneElsesChanges(t *testing.T) {
+	group := groupWanting(&greedy{wanted: policy.Limits{MemoryBytes: 32 * mebibyte}})
+	c := group.Controller(deployed)
+	step(c, using(100, 80, served))
+	relabelled := c.function
+	relabelled.Scaling.Max--
+	c = group.Controller(relabelled)
+	if got := step(c, using(101, 5, served)); got != 120 {
+		t.Errorf("%d MiB after a change of labels, for a peak of 80", got)
+	}
+	if got := step(c, using(102, 5, failed)); got != 240 {
+		t.Errorf("a failure under the lowered limit left %d MiB", got)
+	}
+	if got := step(group.Controller(deployed), using(103, 5, served)); got != 180 {
+		t.Errorf("%d MiB after a deploy, though a request failed under 120", got)
+	}
+}
+
+func TestAsksAgainForMemoryWhileThePolicySleeps(t *testing.T) {
+	g := &greedy{wanted: policy.Limits{MemoryBytes: 32 * mebibyte}}
+	c := groupWanting(g).Controller(deployed)
+	g.decision.Next = policy.Never
+	step(c, using(100, 5, served))
+	for now := policy.Time(101); now < 104; now++ {
+		c.Step(using(now, 30, policy.Load{}))
+		if resize, due := c.Resize(); !due || resize.Limits.MemoryBytes != 64*mebibyte {
+			t.Errorf("at %d, 30 MiB in use of 32 gave %+v, %v", now, resize, due)
+		}
 	}
 }

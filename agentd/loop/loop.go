@@ -133,6 +133,9 @@ func (l *Loop) stepFunction(ctx context.Context, status openfaas.Status, reading
 		return policy.Never, err
 	}
 	controller := l.Group.Controller(function)
+	if past := l.managed[status.Name]; past != nil {
+		controller.LoweredFrom(past.loweredFrom)
+	}
 	slow := l.underWay[status.Name]
 	if slow != nil {
 		// A redeploy may reset the count for a moment, and a scale request could make it fail.

@@ -29,12 +29,15 @@ type managed struct {
 	// steadyAt is the last tick at which just the desired replicas were ready, or when it was first listed.
 	steadyAt policy.Time
 	retryAt  policy.Time
+	// backOff is the wait after the last of a run of updates that failed.
+	backOff policy.Seconds
 	// byOthers says that someone else has deployed it since the loop began.
 	byOthers bool
 	// expected are limits that have been asked for and not yet listed, and controller is what ordered them.
 	expected   policy.Limits
 	controller *control.Controller
-	// loweredFrom is the highest memory limit that the loop has lowered.
+	// loweredFrom is the highest memory limit that the loop has lowered. It begins as the stack's,
+	// since an earlier run may have lowered that.
 	loweredFrom int64
 	// told holds the causes that have been logged since the last resize.
 	told map[string]bool
@@ -49,6 +52,10 @@ func (l *Loop) track(now policy.Time, functions []openfaas.Status) {
 		m, current := l.managed[status.Name], revisionOf(status)
 		if m == nil {
 			m = &managed{revision: current, deployedAt: now, steadyAt: now, byOthers: l.managed != nil}
+			if function, found := l.inStack(status.Name); found && !m.byOthers {
+				limits, _ := function.Limits.Parse()
+				m.loweredFrom = limits.MemoryBytes
+			}
 		}
 		if current != m.revision {
 			limits, _ := status.Limits.Parse()
@@ -57,6 +64,9 @@ func (l *Loop) track(now policy.Time, functions []openfaas.Status) {
 				m.controller.Resized(limits)
 			} else {
 				m.byOthers = true
+				if current.limits.Memory != m.revision.limits.Memory {
+					m.loweredFrom = 0
+				}
 			}
 			m.revision, m.deployedAt, m.expected = current, now, policy.Limits{}
 		}

@@ -81,11 +81,10 @@ func (c Config) operatorsCopy(provider openfaas.Provider, status openfaas.Status
 	if c.Stack == nil {
 		return none, refuse("here a resize is a redeploy, which needs the function's whole definition; %s", restart)
 	}
-	at := slices.IndexFunc(c.Stack.Functions, func(f stack.Function) bool { return f.Service == status.Name })
-	if at < 0 {
+	function, found := c.inStack(status.Name)
+	if !found {
 		return none, refuse("it is not in %s; %s", c.Stack.File, restart)
 	}
-	function := c.Stack.Functions[at]
 	if function.Doubt != "" {
 		return none, refuse("%s, and restart agentd", function.Doubt)
 	}
@@ -96,6 +95,15 @@ func (c Config) operatorsCopy(provider openfaas.Provider, status openfaas.Status
 		return none, refuse("it has been deployed since %s was read, and the gateway shows no environment to compare; %s", c.Stack.File, restart)
 	}
 	return function.Deployment, nil
+}
+
+func (c Config) inStack(name string) (stack.Function, bool) {
+	if c.Stack != nil {
+		if at := slices.IndexFunc(c.Stack.Functions, func(f stack.Function) bool { return f.Service == name }); at >= 0 {
+			return c.Stack.Functions[at], true
+		}
+	}
+	return stack.Function{}, false
 }
 
 // timely reports whether all of the function's replicas may be replaced now.

@@ -116,13 +116,17 @@ func (l *Loop) finish(now policy.Time, r *resize) error {
 	details := []any{"function", r.listed.Name, "from", describe(r.from), "to", describe(r.Limits), "reason", r.Reason}
 	if r.err == nil || errors.Is(r.err, context.Canceled) {
 		if r.sent {
-			function.told = nil
+			function.told, function.backOff = nil, 0
 			l.Log.Info("resized", details...)
 		}
 		return nil
 	}
 
-	function.retryAt = now + retryAfter
+	if r.sent {
+		// Even an update that fails may replace the pods, and an undo waits for no spacing.
+		function.backOff = min(max(2*function.backOff, retryAfter), redeploySpacing)
+	}
+	function.retryAt = now + max(retryAfter, function.backOff)
 	message := "resize failed; scaling goes on"
 	if errors.As(r.err, new(refusal)) {
 		message = "resize refused; scaling goes on"

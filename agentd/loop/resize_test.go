@@ -8,7 +8,9 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -317,6 +319,45 @@ func TestUndoesALoweredMemoryLimit(t *testing.T) {
 		}
 		s.neverWoke()
 	})
+}
+
+func TestUndoesALoweringMadeBeforeARestart(t *testing.T) {
+	functions := loadStack(t, shopStack)
+	s := newSite(t, openfaastest.Standard, functions)
+	s.gateway.Change("shop", func(f *openfaastest.Function) { f.Limits = lessRoom.Resources() })
+	fail := func() {
+		s.tick(1)
+		s.gateway.Change("shop", func(f *openfaastest.Function) { f.Failed++ })
+		s.tick(1)
+	}
+	fail()
+	s.expect(deployed, 1)
+
+	// A lower limit that someone else sets is theirs.
+	s.tick(1)
+	theirs := functions.Functions[slices.IndexFunc(functions.Functions, func(f stack.Function) bool { return f.Service == "shop" })].Deployment
+	theirs.Limits = lessRoom.Resources()
+	s.gateway.Deploy(theirs)
+	fail()
+	s.expect(lessRoom, 2)
+}
+
+func TestAnUndoThatKeepsFailingIsSentLessAndLessOften(t *testing.T) {
+	s := lowered(t, 2, 0)
+	s.run(2, 2)
+	var sent atomic.Int64
+	s.gateway.Intercept(openfaastest.Update, func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+		sent.Add(1)
+		w.WriteHeader(http.StatusBadGateway)
+	})
+	s.Patience = time.Minute
+	for range 62 {
+		s.tick(retryAfter)
+	}
+	// The waits are 10, 20, 40, 80, 160 and 300 s.
+	if sent.Load() != 7 {
+		t.Errorf("%d redeploys in ten minutes", sent.Load())
+	}
 }
 
 // hold makes a PUT take effect, but keeps back its answer until release is called.
