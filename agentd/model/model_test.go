@@ -106,6 +106,18 @@ func TestRefusesWhatItCannotLoadOrSave(t *testing.T) {
 	fails(t, err, "absent: no such file")
 }
 
+func TestLeavesAReadOnlyFile(t *testing.T) {
+	if os.Getuid() == 0 {
+		t.Skip("root may write to any file")
+	}
+	path := filepath.Join(t.TempDir(), "model")
+	must(t, os.WriteFile(path, []byte("v1"), 0o444))
+	_, err := model.Open(t.Context(), spec(t, "diary", path))
+	fails(t, err, "permission denied")
+	fails(t, model.Write(path, []byte("v1 other")), "permission denied")
+	holds(t, path, "v1")
+}
+
 func TestLeavesAFileThatSomethingElseChanged(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "model")
 	keeper, learned := open(t, path)

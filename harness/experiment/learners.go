@@ -2,11 +2,8 @@ package experiment
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 
 	"github.com/thaw/thaw/agentd/model"
 	"github.com/thaw/thaw/agentd/policy"
@@ -27,44 +24,17 @@ func (p *Plan) LoadModels(ctx context.Context) error {
 		if file == "" {
 			continue
 		}
-		resolved, exists, err := checkWritable(file)
+		resolved, err := model.Check(file)
 		if err != nil {
-			if system, ok := errors.AsType[*fs.PathError](err); ok {
-				err = system.Err
-			}
-			return fmt.Errorf("policy %q could not save its model to %s: %w", spec.Text, file, err)
+			return fmt.Errorf("policy %q: %w", spec.Text, err)
 		}
 		if other, taken := writers[resolved]; taken {
 			return fmt.Errorf("policies %q and %q would both save their model to %s; give each a file of its own", other, spec.Text, file)
 		}
-		writers[resolved], p.pretrained[spec.Text] = spec.Text, exists
+		_, absent := os.Stat(resolved)
+		writers[resolved], p.pretrained[spec.Text] = spec.Text, absent == nil
 	}
 	return nil
-}
-
-// checkWritable changes nothing. It returns the one name that the file has, however it is reached.
-func checkWritable(path string) (resolved string, exists bool, err error) {
-	if path, err = filepath.Abs(path); err != nil {
-		return "", false, err
-	}
-	// Saving renames a new file into place.
-	probe, err := os.CreateTemp(filepath.Dir(path), ".thaw-*")
-	if err != nil {
-		return "", false, err
-	}
-	if err := errors.Join(probe.Close(), os.Remove(probe.Name())); err != nil {
-		return "", false, err
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY, 0)
-	if errors.Is(err, fs.ErrNotExist) {
-		folder, err := filepath.EvalSymlinks(filepath.Dir(path))
-		return filepath.Join(folder, filepath.Base(path)), false, err
-	} else if err != nil {
-		return "", false, err
-	}
-	defer file.Close()
-	resolved, err = filepath.EvalSymlinks(path)
-	return resolved, true, err
 }
 
 // keepModel stores what a complete arm has learned. The run's own copy comes first, so that it outlasts a failure to save.

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/thaw/thaw/agentd/model"
 	"github.com/thaw/thaw/agentd/policy"
 )
 
@@ -92,20 +93,28 @@ func TestAModelIsCarriedFromRunToRun(t *testing.T) {
 func TestAModelThatCannotBeLoadedOrSavedIsRefused(t *testing.T) {
 	t.Chdir(t.TempDir())
 	if err := errors.Join(os.WriteFile("bad", []byte("many"), 0o600), os.WriteFile("good", []byte("1"), 0o600),
-		os.Symlink(".", "here"), os.Symlink("good", "alias")); err != nil {
+		os.Symlink(".", "here"), os.Symlink("good", "alias"), os.Symlink("new", "dangling")); err != nil {
 		t.Fatal(err)
 	}
+	kept, _ := policy.ParseSpec("counting:model=kept", []policy.Kind{counting})
+	keeper, err := model.Open(t.Context(), kept)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer keeper.Close()
 	for _, c := range [][]string{
 		{"bad: ", "counting:model=bad"},
-		{"could not save its model to absent/new: no such file", "counting:model=absent/new"},
+		{"absent: no such file", "counting:model=absent/new"},
 		{"would both save", "counting:model=new", "counting:idle=2m,model=here/new"},
 		{"would both save", "counting:model=good", "counting:model=alias"},
+		{"would both save", "counting:model=new", "counting:model=dangling"},
+		{"a running agentd", "counting:model=kept"},
 	} {
 		if err := plan(t, twoCalls, oneFunction, 1, c[1:]...).LoadModels(t.Context()); err == nil || !strings.Contains(err.Error(), c[0]) {
 			t.Errorf("%q: %v", c, err)
 		}
 	}
-	if left, _ := os.ReadDir("."); len(left) != 4 {
+	if left, _ := os.ReadDir("."); len(left) != 7 {
 		t.Errorf("the checks left %v", left)
 	}
 }
