@@ -101,6 +101,9 @@ func (f Function) MemoryBytes() int64 {
 // and at least 16 MiB more, since readings a second apart miss brief spikes.
 func MemoryFloor(peakBytes int64) int64 { return peakBytes + max(peakBytes/2, 16<<20) }
 
+// GaugeTrail is how long after a request its CPU may still show in a Reading's Usage.
+const GaugeTrail Seconds = 2
+
 // Load is what a gateway's counters gained. A request counts as started only after any cold wait.
 type Load struct {
 	Started, Finished int64

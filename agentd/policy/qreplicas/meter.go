@@ -2,9 +2,6 @@ package qreplicas
 
 import "github.com/thaw/thaw/agentd/policy"
 
-// gaugeTrail is how long after a request its CPU may still show in the gauge.
-const gaugeTrail policy.Seconds = 2
-
 // meter sums up one step. It passes over idle ticks, so it does not matter which of them it is shown.
 type meter struct {
 	began policy.Time

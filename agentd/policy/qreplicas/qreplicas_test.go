@@ -247,6 +247,15 @@ func TestSkippingTicksChangesNoStep(t *testing.T) {
 	}))
 }
 
+func TestAnIdleStepCountsThoughItEndsWithNoReplica(t *testing.T) {
+	// In the second step the scaler is asked only at the last tick, which has no CPU figure.
+	traffic := policytest.Between(0, 0, 0).On(policytest.Platform{MilliCPU: 1000, Resized: map[int]int{10: 0}})
+	reasons := policytest.Play(t, Kind, "q-replicas:step=5s,epsilon=0", 11, traffic)[0].Reasons
+	if len(reasons) != 1 || !strings.Contains(reasons[0], "the last step had a count of 1") {
+		t.Errorf("got %q", reasons)
+	}
+}
+
 func TestIsAskedOnlyWhenSomethingCanChange(t *testing.T) {
 	// At first sight, at the call, twice for a gauge that trails it, and as each of eleven steps ends.
 	if got := policytest.Decisions(t, Kind, "q-replicas:epsilon=0", 3600, policytest.Between(30, 31, 1).On(policytest.Platform{MilliCPU: 1000})); got != 15 {

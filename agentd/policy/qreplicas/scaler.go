@@ -37,9 +37,10 @@ type scaler struct {
 	random *rand.Rand
 
 	meter meter
-	// now and desired are as last seen. Now is zero before that.
+	// now, desired and whether there was a CPU figure are as last seen. Now is zero before that.
 	now     policy.Time
 	desired int
+	gauged  bool
 	// changedAt is when desired last changed, and workingUntil the last tick that may show a request's CPU.
 	changedAt, workingUntil policy.Time
 
@@ -74,8 +75,12 @@ func (s *scaler) Decide(seen policy.Observation) policy.Decision {
 			s.wanted, s.cause = seen.Desired, changedByOthers
 		}
 	}
-	if s.now = seen.Now; seen.Active() {
-		s.workingUntil = s.now + gaugeTrail
+	if s.gauged && seen.Now-seen.Span > s.now {
+		// The idle ticks that were skipped had a figure too.
+		s.meter.reported = true
+	}
+	if s.now, s.gauged = seen.Now, seen.Usage != nil; seen.Active() {
+		s.workingUntil = s.now + policy.GaugeTrail
 	}
 	s.meter.record(&seen, s.now <= s.workingUntil)
 	if s.now >= s.meter.began.After(s.step) {

@@ -42,7 +42,10 @@ var BoundKeys = []policy.Key{
 }
 
 // LeastStep and MostStep bound the factor by which an action changes a limit.
-const LeastStep, MostStep = 1.1, 4
+const (
+	LeastStep = 1.1
+	MostStep  = 4
+)
 
 // Moves say what each action does to limits, in training and in use alike.
 type Moves struct {

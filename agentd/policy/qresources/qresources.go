@@ -47,9 +47,6 @@ var Kind = policy.Kind{
 	},
 }
 
-// gaugeTrail is how long after a request its CPU may still show in the gauge.
-const gaugeTrail policy.Seconds = 2
-
 type scaler struct {
 	// Scaler sets the replicas.
 	policy.Scaler
@@ -75,7 +72,7 @@ func (s *scaler) Decide(seen policy.Observation) policy.Decision {
 	s.now = s.clock.At(seen.Now)
 	measured := seen.Usage != nil && seen.Usage.MemoryBytes > 0 && seen.Ready > 0
 	if measured && seen.Active() {
-		if s.watchUntil = s.now + gaugeTrail; s.actAt == 0 {
+		if s.watchUntil = s.now + policy.GaugeTrail; s.actAt == 0 {
 			s.actAt = s.now + s.every
 		}
 	}
