@@ -6,7 +6,7 @@ SCENARIO ?= trace
 build_flags := -trimpath -ldflags '-X github.com/thaw/thaw/internal/cli.version=$(VERSION)'
 commands := ./harness/cmd/thaw ./agentd/cmd/agentd
 
-.PHONY: build install test lint bench deploy eval-sequential eval-parallel eval-trace
+.PHONY: build install test lint bench deploy eval-sequential eval-parallel eval-trace thaw-model q-resources-model
 
 build:
 	@echo 'Building bin/thaw and bin/agentd' >&2
@@ -23,6 +23,18 @@ eval-sequential eval-parallel: eval-%: build
 eval-trace: build
 	@case "$$TRACE" in "~/"*) TRACE=$$HOME$${TRACE#"~"};; esac; \
 	bin/thaw eval $(SCENARIO) --trace "$${TRACE:-synthetic}" $(ARGS)
+
+# TRACES is a folder with the four excerpts of Azure 2019 that docs/benchmarks.md describes. The other half of each is never trained on.
+thaw-model: build
+	bin/thaw train --policy thaw --part 1/2 --model agentd/policy/thaw/builtin.json --trace "$$TRACES"/azure2019-*
+
+# Needs Docker. No published run has this seed.
+q-resources-model: build
+	@runs=$$(mktemp -d); trap 'rm -r "$$runs"' EXIT; set -e; \
+	for scenario in sequential parallel; do \
+		bin/thaw eval $$scenario --runtime docker --policy openfaas-rps --seed 1001 --out "$$runs/$$scenario" >/dev/null; \
+	done; \
+	bin/thaw train --model agentd/policy/qresources/builtin.json --trace "$$runs"/*
 
 test:
 	@skips=$$(mktemp); trap 'sort "$$skips" | uniq -c; rm "$$skips"' EXIT; \

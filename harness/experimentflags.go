@@ -89,8 +89,8 @@ func (f *experimentFlags) plan(ctx context.Context, args []string, inputs experi
 	if err := errors.Join(badScenario, badStack, badSelection); err != nil {
 		return nil, cli.Exit(cli.BadInput, err)
 	}
-	if inputs.Scenario.Replay == nil && len(selection.Functions)+selection.Sample+selection.FirstDay > 0 {
-		return nil, cli.Exit(cli.BadInput, errors.New("--functions, --sample and --days choose a part of a trace, so they need --trace"))
+	if inputs.Scenario.Replay == nil && len(selection.Functions)+selection.Sample+selection.Parts+selection.FirstDay > 0 {
+		return nil, cli.Exit(cli.BadInput, errors.New("--functions, --sample, --part and --days choose a part of a trace, so they need --trace"))
 	}
 	inputs.Trace = experiment.TraceSource{
 		Selection: selection, ByName: f.stack != "", Whole: len(args) == 0,

@@ -18,10 +18,13 @@ import (
 
 	"github.com/thaw/thaw/agentd/model"
 	"github.com/thaw/thaw/agentd/policy/qresources"
+	"github.com/thaw/thaw/agentd/policy/thaw"
 	"github.com/thaw/thaw/harness/dataset"
 	"github.com/thaw/thaw/harness/experiment"
+	"github.com/thaw/thaw/harness/pretrain"
 	"github.com/thaw/thaw/harness/report"
 	"github.com/thaw/thaw/harness/store"
+	"github.com/thaw/thaw/harness/tracecmd"
 	"github.com/thaw/thaw/harness/train"
 	"github.com/thaw/thaw/internal/cli"
 )
@@ -30,6 +33,7 @@ type trainFlags struct {
 	policy, model, labels, database string
 	traces, evaluations             []string
 	seed                            uint64
+	selection                       tracecmd.SelectionFlags
 	json                            bool
 }
 
@@ -37,20 +41,27 @@ func trainCommand() *cobra.Command {
 	var given trainFlags
 	var keys strings.Builder
 	columns := tabwriter.NewWriter(&keys, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(columns, "Keys of q-resources:")
 	listKeys(columns, train.Keys)
+	fmt.Fprintln(columns, "\nKeys of thaw:")
+	listKeys(columns, pretrain.Keys)
 	_ = columns.Flush()
 	command := &cobra.Command{
 		Use:   "train --trace PATH... --model FILE",
-		Short: "Learn a model for the policy q-resources",
-		Long: "Learns the three Q-tables of Kosakov 2025 from a live run's folder or its invocations.csv, or from\n" +
-			"Huawei 2025 request and cold-start tables. Run the result as q-resources:model=FILE.\n\n" +
-			"The SPEC's keys:\n" + strings.TrimSuffix(keys.String(), "\n"),
+		Short: "Learn a model for the policy q-resources or thaw",
+		Long: "q-resources learns the three Q-tables of Kosakov 2025, from a live run's folder or its invocations.csv,\n" +
+			"or from Huawei 2025 request and cold-start tables. thaw fits its networks to any trace of calls.\n" +
+			"Each has a model built in; run your own as NAME:model=FILE.\n\n" + strings.TrimSuffix(keys.String(), "\n"),
 		Example: "  thaw eval parallel --policy openfaas-rps --out run && thaw train --trace run --model model.json\n" +
 			"  thaw train --policy q-resources:alpha=0.1,iterations=100 --trace requests/ cold-starts/ --model model.json",
 		RunE: cli.Action(func(command *cobra.Command, more []string) error {
 			// A shell's pattern after --trace leaves all but its first match as arguments.
 			given.traces = append(given.traces, more...)
-			err := given.run(command.Context(), command.OutOrStdout(), command.ErrOrStderr())
+			run := given.run
+			if name, _, _ := strings.Cut(given.policy, ":"); name == thaw.Name {
+				run = given.runForThaw
+			}
+			err := run(command.Context(), command.OutOrStdout(), command.ErrOrStderr())
 			if err != nil && command.Context().Err() != nil {
 				return experiment.ErrInterrupted
 			}
@@ -64,6 +75,7 @@ func trainCommand() *cobra.Command {
 	set.StringVar(&given.model, "model", "", "save the model in this `FILE`")
 	set.StringVar(&given.labels, "labels", "", "save the preprocessed records, with their latency labels, in this new CSV `FILE`")
 	set.StringVar(&given.database, "db", "", "also store the records and the training for 'thaw serve', at this postgres:// `URL` or in this SQLite file")
+	given.selection.Register(set)
 	set.Uint64Var(&given.seed, "seed", 1, "the seed of all that is drawn")
 	set.BoolVar(&given.json, "json", false, "print the report as JSON, and nothing else, on standard output")
 	return command
@@ -88,14 +100,7 @@ func (f *trainFlags) run(ctx context.Context, stdout, stderr io.Writer) error {
 	if err := errors.Join(model.Write(f.model, result.Model), f.saveLabels(job.Training)); err != nil {
 		return err
 	}
-	if f.json {
-		encoder := json.NewEncoder(stdout)
-		encoder.SetIndent("", "  ")
-		err = encoder.Encode(result.Report)
-	} else {
-		err = report.Training(stdout, result.Report)
-	}
-	fmt.Fprintf(stderr, "The model is in %s; run it as %s:model=%[1]s\n", f.model, qresources.Name)
+	err = f.print(stdout, stderr, qresources.Name, result.Report, func() error { return report.Training(stdout, result.Report) })
 	if err != nil || database == nil {
 		return err
 	}
@@ -106,16 +111,26 @@ func (f *trainFlags) run(ctx context.Context, stdout, stderr io.Writer) error {
 	return err
 }
 
+func (f *trainFlags) print(stdout, stderr io.Writer, name string, trained any, asText func() error) error {
+	defer fmt.Fprintf(stderr, "The model is in %s; run it as %s:model=%[1]s\n", f.model, name)
+	if !f.json {
+		return asText()
+	}
+	encoder := json.NewEncoder(stdout)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(trained)
+}
+
 func (f *trainFlags) job(ctx context.Context) (train.Job, error) {
 	settings, err := train.ParseSettings(f.policy)
 	job := train.Job{Settings: settings, Seed: f.seed}
 	if err != nil {
 		return job, err
 	}
-	if len(f.traces) == 0 || f.model == "" {
-		return job, errors.New("both --trace and --model are required; see 'thaw train --help'")
+	if f.selection.Given() {
+		return job, errors.New("--functions, --sample, --part, --days and --date-order are for --policy thaw")
 	}
-	if err := f.checkOutputs(); err != nil {
+	if err := checkOutputs(f, qresources.Name, qresources.Decode); err != nil {
 		return job, err
 	}
 	for _, paths := range slices.Concat([][]string{f.traces}, slices.Collect(slices.Chunk(f.evaluations, 1))) {
@@ -130,7 +145,10 @@ func (f *trainFlags) job(ctx context.Context) (train.Job, error) {
 }
 
 // checkOutputs keeps a slip of the hand from replacing someone's records, or from wasting a training.
-func (f *trainFlags) checkOutputs() error {
+func checkOutputs[Model any](f *trainFlags, name string, decode func([]byte) (Model, error)) error {
+	if len(f.traces) == 0 || f.model == "" {
+		return errors.New("both --trace and --model are required; see 'thaw train --help'")
+	}
 	if _, err := os.Lstat(f.labels); err == nil || filepath.Clean(f.labels) == filepath.Clean(f.model) {
 		return fmt.Errorf("--labels %s is taken; name a new file", f.labels)
 	}
@@ -141,10 +159,10 @@ func (f *trainFlags) checkOutputs() error {
 	}
 	content, err := os.ReadFile(f.model)
 	if len(content) > 0 {
-		_, err = qresources.Decode(content)
+		_, err = decode(content)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("--model %s would replace something that is not a model of %s: %w", f.model, qresources.Name, err)
+		return fmt.Errorf("--model %s would replace something that is not a model of %s: %w", f.model, name, err)
 	}
 	return nil
 }

@@ -113,6 +113,7 @@ func (c *Controller) observe(reading policy.Reading) policy.Observation {
 	seen := policy.Observation{
 		Reading:     reading,
 		Woke:        c.desired == 0 && reading.Desired > 0,
+		Lag:         c.lag,
 		Concurrency: max(busy, float64(reading.InFlight)),
 	}
 	c.desired, c.ready, c.inFlight = reading.Desired, reading.Ready, reading.InFlight

@@ -70,6 +70,9 @@ func (o *Options) Limits(cpuKey, memoryKey string) Limits {
 	return Limits{MilliCPU: cpu.MilliCPU, MemoryBytes: memory.MemoryBytes}
 }
 
+// Text is a value as it was given.
+func (o *Options) Text(key string) string { return o.values[key] }
+
 // Bool reads true or false.
 func (o *Options) Bool(key string) bool {
 	return readOption(o, key, "true or false", func(text string) (bool, bool) {

@@ -137,6 +137,8 @@ type Observation struct {
 	Reading
 	// Woke says that replicas rose above zero unasked: a request is waiting for a cold start.
 	Woke bool
+	// Lag is how late the Load is.
+	Lag Seconds
 	// Concurrency estimates the mean number of requests in flight over the span.
 	Concurrency float64
 }

@@ -26,6 +26,11 @@ func (s Selection) check() error {
 	return nil
 }
 
+// inPart takes a name in lower case.
+func (s Selection) inPart(name string) bool {
+	return s.Parts == 0 || workload.Key(0, "part of "+name)[0]%uint64(s.Parts) == uint64(s.Part-1)
+}
+
 func (s Selection) hasDays() bool { return s.FirstDay > 0 || s.LastDay > 0 }
 
 // candidate is a function of the source whose name is selected.
@@ -79,7 +84,7 @@ func (r *roster) find(name []byte) (*candidate, error) {
 			return nil, err
 		}
 		lower := strings.ToLower(text)
-		if c, known = r.names[lower]; !known && r.selects(lower) {
+		if c, known = r.names[lower]; !known && r.selects(lower) && r.selection.inPart(lower) {
 			c = &candidate{function: &Function{Name: text}}
 		}
 		if r.names[lower] = c; text != lower {
@@ -208,6 +213,9 @@ func (r *roster) whyNone() error {
 	where := ""
 	if r.selection.hasDays() {
 		where = " on the selected days"
+	}
+	if r.selection.Parts > 0 {
+		where += fmt.Sprintf(" in part %d/%d", r.selection.Part, r.selection.Parts)
 	}
 	switch {
 	case len(r.selection.Functions) == 0 || len(r.names) == 0:

@@ -86,3 +86,21 @@ func TestTooManyFunctionsAreSampled(t *testing.T) {
 		t.Errorf("kept %d functions", got)
 	}
 }
+
+func TestPartsShareOutTheFunctions(t *testing.T) {
+	names := func(selection Selection) (list []string) {
+		opened, err := Synthetic(selection)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer opened.Close()
+		for _, function := range opened.Functions {
+			list = append(list, function.Name)
+		}
+		return list
+	}
+	first, second := names(Selection{Part: 1, Parts: 2, Seed: 1}), names(Selection{Part: 2, Parts: 2, Seed: 2})
+	if both := slices.Sorted(slices.Values(slices.Concat(first, second))); !slices.Equal(both, names(Selection{})) {
+		t.Errorf("the parts are %v and %v", first, second)
+	}
+}

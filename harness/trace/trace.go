@@ -66,6 +66,8 @@ type Selection struct {
 	// Sample keeps only so many of those that have a call, chosen evenly by Seed.
 	Sample int
 	Seed   uint64
+	// Part, counted from 1, keeps one of so many Parts. A function's part follows from its name alone.
+	Part, Parts int
 	// FirstDay and LastDay count periods of 24 hours from 1, at the trace's beginning, and are included.
 	FirstDay, LastDay int
 	// DateOrder is "dmy" or "mdy", for dates such as 12/1/2026. If it is empty, the rows must settle it.

@@ -14,23 +14,37 @@ import (
 
 // SelectionFlags choose a part of a trace.
 type SelectionFlags struct {
-	functions []string
-	sample    uint
-	days      string
-	dateOrder string
+	functions  []string
+	sample     uint
+	days, part string
+	dateOrder  string
 }
 
-// Register adds --functions, --sample, --days and --date-order.
+// Register adds --functions, --sample, --part, --days and --date-order.
 func (f *SelectionFlags) Register(set *pflag.FlagSet) {
 	set.StringSliceVar(&f.functions, "functions", nil, "read only the trace's functions with these `NAMES`, in which * stands for any text")
 	set.UintVar(&f.sample, "sample", 0, "read only `N` of the trace's functions, chosen by the seed")
+	set.StringVar(&f.part, "part", "", "read only this `PART` of the trace's functions, such as 2/2; a function's part follows from its name")
 	set.StringVar(&f.days, "days", "", "read only this `RANGE` of the trace's days, such as 3 or 1-7")
 	set.StringVar(&f.dateOrder, "date-order", "", "read the trace's dates such as 12/1/2026 in this `ORDER`: dmy or mdy")
+}
+
+// Given reports whether any of the flags was.
+func (f *SelectionFlags) Given() bool {
+	return len(f.functions) > 0 || f.sample > 0 || f.days+f.part+f.dateOrder != ""
 }
 
 // Selection is what the flags choose. The seed picks the sample.
 func (f *SelectionFlags) Selection(seed uint64) (trace.Selection, error) {
 	selection := trace.Selection{Functions: f.functions, Sample: int(f.sample), Seed: seed, DateOrder: f.dateOrder}
+	if f.part != "" {
+		part, parts, _ := strings.Cut(f.part, "/")
+		selection.Part, _ = strconv.Atoi(part)
+		selection.Parts, _ = strconv.Atoi(parts)
+		if selection.Part < 1 || selection.Parts < selection.Part {
+			return selection, cli.Exit(cli.BadInput, fmt.Errorf("--part is %q: want one of so many parts, counted from 1, such as 2/2", f.part))
+		}
+	}
 	if f.days == "" {
 		return selection, nil
 	}

@@ -14,7 +14,7 @@ import (
 // Name is the policy's.
 const Name = "q-resources"
 
-// builtin is rebuilt by "make model".
+// builtin is rebuilt by "make q-resources-model".
 //
 //go:embed builtin.json
 var builtin []byte

@@ -1,43 +1,33 @@
 package thaw
 
 import (
-	"encoding/json"
+	"encoding/binary"
+	"errors"
 	"fmt"
+	"hash/crc32"
 
 	"github.com/thaw/thaw/agentd/policy"
 )
 
-const stateFormat = 1
+// stateFormat must change with any field of learned. The state is this byte, the fields in order, and a checksum.
+const stateFormat = 2
 
 var _ policy.Stateful = (*scaler)(nil)
 
-// learned is what a scaler knows that is worth keeping over a restart.
-type learned struct {
-	Table table
-	// Startup is the measured time from asking for a replica to seeing it ready, in seconds.
-	Startup   float64
-	IdleSince policy.Time
-	Called    bool
-}
-
-type savedState struct {
-	Format int
-	learned
-}
-
 func (s *scaler) MarshalBinary() ([]byte, error) {
-	return json.Marshal(savedState{Format: stateFormat, learned: s.learned})
+	data, err := binary.Append([]byte{stateFormat}, binary.LittleEndian, &s.learned)
+	return binary.LittleEndian.AppendUint32(data, crc32.ChecksumIEEE(data)), err
 }
 
 func (s *scaler) UnmarshalBinary(data []byte) error {
-	var saved savedState
-	if err := json.Unmarshal(data, &saved); err != nil {
-		return fmt.Errorf("thaw's state: %w", err)
+	end := 1 + binary.Size(&s.learned)
+	switch {
+	case len(data) > 0 && data[0] != stateFormat:
+		return fmt.Errorf("thaw's state is not in format %d", stateFormat)
+	case len(data) != end+crc32.Size || binary.LittleEndian.Uint32(data[end:]) != crc32.ChecksumIEEE(data[:end]):
+		return errors.New("thaw's state is damaged")
 	}
-	if saved.Format != stateFormat || len(saved.Table) != len(ages) {
-		return fmt.Errorf("thaw's state has format %d and %d states; want %d and %d",
-			saved.Format, len(saved.Table), stateFormat, len(ages))
-	}
-	s.learned = saved.learned
-	return nil
+	s.predictor.forget()
+	_, err := binary.Decode(data[1:end], binary.LittleEndian, &s.learned)
+	return err
 }

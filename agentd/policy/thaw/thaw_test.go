@@ -1,7 +1,6 @@
 package thaw
 
 import (
-	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -13,171 +12,178 @@ import (
 	"github.com/thaw/thaw/agentd/policy/policytest"
 )
 
-const hour = 3600
+const hour, day = 3600, 24 * 3600
 
-func every(period int) policytest.Traffic {
+func when(called func(second int) bool) policytest.Traffic {
 	return policytest.Traffic{Calls: func(second int) int {
-		if second%period == 0 {
+		if called(second) {
 			return 1
 		}
 		return 0
 	}}
 }
 
-// after returns the cold starts and the share of time warm, from a second onward.
-func after(outcome policytest.Outcome, from int) (cold int, warm float64) {
+// every is a timer that fires 20 s into its period.
+func every(period int) policytest.Traffic {
+	return when(func(second int) bool { return second%period == 20%period })
+}
+
+func play(t *testing.T, spec string, seconds int, traffic policytest.Traffic) policytest.Outcome {
+	t.Helper()
+	return policytest.Play(t, Kind, spec, seconds, traffic)[0]
+}
+
+// after returns the cold starts and the replica-seconds from a second onward.
+func after(outcome policytest.Outcome, from int) (cold, warm int) {
 	for _, second := range outcome.ColdAt {
 		if second >= from {
 			cold++
 		}
 	}
 	for _, replicas := range outcome.Replicas[from:] {
-		warm += float64(replicas)
+		warm += replicas
 	}
-	return cold, warm / float64(len(outcome.Replicas)-from)
+	return cold, warm
 }
 
-func TestUpdateAgainstAWorkedCase(t *testing.T) {
-	q := make(table, len(ages))
-	q.learn(1, 900, 20, 1)
-	// The rate is 1/9. The call came at the start of state 1, where releasing cost 900 and keeping nothing.
-	// State 0 moves a ninth of the way to its old targets of 1 and 0. The target for releasing has since
-	// risen to 20, the cost of a start, and it takes eight ninths of that rise.
-	for state, want := range []values{{1.0 / 9, 160.0 / 9, 1}, {0, 100, 1}, {}} {
-		if got := q[state]; math.Abs(got.Keep-want.Keep)+math.Abs(got.Release-want.Release) > 1e-12 || got.Visits != want.Visits {
-			t.Errorf("state %d is %+v, want %+v", state, got, want)
+func TestKeepsAFunctionThatItHasNeverSeenAlive(t *testing.T) {
+	once := when(func(second int) bool { return second == 130 })
+	for _, c := range []struct {
+		spec    string
+		traffic policytest.Traffic
+		want    []policytest.Step
+	}{
+		{"thaw", once, policytest.Steps(730, 0)},
+		{"thaw:cold-cost=3m", once, policytest.Steps(310, 0)},
+		// A minimum of four replicas costs four times as much to keep.
+		{"thaw", once.Labelled("min", "4"), policytest.Steps(280, 0)},
+		{"thaw:cold-cost=24h", when(func(int) bool { return false }), policytest.Steps(600, 0)},
+	} {
+		if got := play(t, c.spec, 3*hour, c.traffic).Steps; !slices.Equal(got, c.want) {
+			t.Errorf("%s: got %v, want %v", c.spec, got, c.want)
 		}
 	}
 }
 
-func TestStartsAsAKeepAliveOfItsColdCost(t *testing.T) {
-	for spec, seconds := range map[string]int{"thaw": 600, "thaw:cold-cost=1h": hour} {
-		steps := policytest.Play(t, Kind, spec, 2*hour, policytest.Between(0, 1, 1))[0].Steps
-		if len(steps) != 1 || steps[0].Replicas != 0 || steps[0].Second < seconds || steps[0].Second > seconds*107/100 {
-			t.Errorf("%s: got %v, want one release after about %d s", spec, steps, seconds)
+func TestLearnsATimerFromAFewCalls(t *testing.T) {
+	for _, period := range []int{97, 300, 1813, 2 * hour, day} {
+		if cold, warm := after(play(t, "thaw", 14*period, every(period)), 4*period); cold != 0 || warm > 10*120 {
+			t.Errorf("every %d s: %d cold starts and %d s warm, for ten calls", period, cold, warm)
 		}
 	}
 }
 
-func TestCountsTheMemoryOfAMinimumOfReplicas(t *testing.T) {
-	traffic := policytest.Between(0, 1, 1)
-	traffic.Labels = map[string]string{"com.openfaas.scale.min": "5"}
-	if steps := policytest.Play(t, Kind, "thaw", hour, traffic)[0].Steps; len(steps) != 1 || steps[0].Second < 120 || steps[0].Second > 130 {
-		t.Errorf("got %v, want one release after about 120 s", steps)
-	}
-}
-
-func TestLearnsToPrewarmForATimer(t *testing.T) {
-	for _, period := range []int{300, 1800, 2 * hour} {
-		cold, warm := after(policytest.Play(t, Kind, "thaw", 40*period, every(period))[0], 20*period)
-		if cold != 0 || warm > 0.15 {
-			t.Errorf("every %d s: %d cold starts and warm %.0f%% of the time", period, cold, 100*warm)
+func TestStartsEarlyByTheStartUpThatItMeasured(t *testing.T) {
+	for _, platform := range []policytest.Platform{{Startup: 5}, {Startup: 45, Lag: 10}, {Startup: 150}} {
+		onTheMinute := when(func(second int) bool { return second%1800 == 2 }).On(platform)
+		if cold, warm := after(play(t, "thaw", 40*1800, onTheMinute), 30*1800); cold != 0 || warm > 10*(platform.Startup+platform.Lag+70) {
+			t.Errorf("%+v: %d cold starts and %d s warm, for ten calls", platform, cold, warm)
 		}
 	}
 }
 
 func TestDoesNotCycleReplicasOverShortPauses(t *testing.T) {
-	if steps := policytest.Play(t, Kind, "thaw", hour, every(10))[0].Steps; len(steps) != 0 {
-		t.Errorf("got %d steps, the first %v", len(steps), steps[0])
+	lateInEachMinute := when(func(second int) bool { return second%60 == 50 })
+	for _, traffic := range []policytest.Traffic{every(10), lateInEachMinute} {
+		if steps := play(t, "thaw", 3*hour, traffic).Steps; len(steps) != 0 {
+			t.Errorf("got %d steps, the first %v", len(steps), steps[0])
+		}
+	}
+	if steps := play(t, "thaw:without=churn", 3*hour, lateInEachMinute).Steps; len(steps) < 100 {
+		t.Errorf("with starts free, got only %d steps", len(steps))
 	}
 }
 
-func TestFollowsAChangedSchedule(t *testing.T) {
-	traffic := policytest.Traffic{Calls: func(second int) int {
-		if second < 24*hour {
-			return every(1800).Calls(second)
+func TestRecoversFromAChangedSchedule(t *testing.T) {
+	const change = 4 * day
+	for name, c := range map[string]struct{ before, period, offset int }{
+		"another period": {1800, 1200, 320}, "another phase": {1800, 1800, 620}, "an hour later": {6 * hour, 6 * hour, hour + 20},
+	} {
+		outcome := play(t, "thaw", change+30*c.period, when(func(second int) bool {
+			return second < change && second%c.before == 20 || second >= change && second%c.period == c.offset
+		}))
+		cold, _ := after(outcome, change)
+		if _, warm := after(outcome, change+20*c.period); cold == 0 || cold > 4 || warm > 10*150 {
+			t.Errorf("%s: %d cold starts after the change, and %d s warm for the last ten calls", name, cold, warm)
 		}
-		return every(1200).Calls(second)
-	}}
-	if cold, _ := after(policytest.Play(t, Kind, "thaw", 48*hour, traffic)[0], 24*hour+24*1200); cold != 0 {
-		t.Errorf("%d cold starts, two dozen calls after the change", cold)
 	}
 }
 
 // With Poisson calls the best policy always keeps if the mean gap is under the cold cost, and else never.
 func TestNearsTheBestPolicyForRandomCalls(t *testing.T) {
 	const coldCost, seconds = 600.0, 400 * hour
-	for _, meanGap := range []float64{60, 300, 1800} {
+	for _, meanGap := range []float64{60, 200, 1800} {
 		random := rand.New(rand.NewPCG(1, 2))
-		outcome := policytest.Play(t, Kind, "thaw", seconds, policytest.Traffic{Calls: func(int) int {
-			if random.Float64() < 1/meanGap {
-				return 1
+		calls := 0.0
+		cold, warm := after(play(t, "thaw", seconds, when(func(second int) bool {
+			called := random.Float64() < 1/meanGap
+			if called && second >= seconds/2 {
+				calls++
 			}
-			return 0
-		}})[0]
-		cold, warm := after(outcome, seconds/2)
-		cost, best := warm+float64(cold)*coldCost/(seconds/2), min(1, coldCost/meanGap)
-		if cost > 1.2*best {
-			t.Errorf("mean gap %v s: cost %.3f, against the best of %.3f", meanGap, cost, best)
+			return called
+		})), seconds/2)
+		if cost, best := float64(warm)+float64(cold)*coldCost, min(seconds/2, calls*coldCost); cost > 1.06*best {
+			t.Errorf("mean gap %v s: cost %.0f, against the best of %.0f", meanGap, cost, best)
 		}
+	}
+}
+
+func TestAnOutageIsNotLearnedAsQuiet(t *testing.T) {
+	traffic := every(1800).On(policytest.Platform{BlindFrom: day + 100, BlindUntil: 3*day + 100})
+	if cold, _ := after(play(t, "thaw", 4*day, traffic), 3*day+100); cold > 1 {
+		t.Errorf("%d cold starts after the outage", cold)
 	}
 }
 
 func TestSizesForConcurrencyAndScalesBackLate(t *testing.T) {
 	// 2,000 calls a second of 10 ms are 20 at a time, which at 7 each takes 3 replicas.
-	replicas := policytest.Play(t, Kind, "thaw", 120, policytest.Between(0, 60, 2000))[0].Replicas
-	if got := []int{replicas[5], slices.Max(replicas), replicas[85], replicas[100]}; !slices.Equal(got, []int{3, 3, 3, 1}) {
+	outcome := play(t, "thaw", 1200, policytest.Between(0, 60, 2000))
+	if got := []int{outcome.Replicas[5], slices.Max(outcome.Replicas), outcome.Replicas[85], outcome.Replicas[200]}; !slices.Equal(got, []int{3, 3, 3, 1}) {
 		t.Errorf("got %v", got)
 	}
 }
 
-func newScaler(t rapid.TB) policy.Scaler {
-	spec, err := policy.ParseSpec("thaw", []policy.Kind{Kind})
-	if err != nil {
-		t.Fatal(err)
+func TestNeitherOvershootsBehindASlowStartNorFlaps(t *testing.T) {
+	// 200 calls a second fill 4 replicas, and take 6 at the planned use. Half a minute's pile would fill 120.
+	random := rand.New(rand.NewPCG(1, 2))
+	traffic := policytest.Traffic{Calls: func(second int) int { return 1 + min(second/100, 1)*(170+random.IntN(60)) }}
+	outcome := play(t, "thaw", 1000, traffic.On(policytest.Platform{Capacity: 50, Startup: 30}))
+	late := slices.DeleteFunc(outcome.Steps, func(step policytest.Step) bool { return step.Second < 300 })
+	if most := slices.Max(outcome.Replicas); most > 11 || outcome.Replicas[999] < 6 || outcome.Replicas[999] > 7 || len(late) > 6 {
+		t.Errorf("at most %d replicas, %d at the end, and the late steps %v", most, outcome.Replicas[999], late)
 	}
-	return spec.New().NewScaler(policy.Function{Slots: 10, Scaling: policy.Scaling{Min: 1}})
 }
 
-// train plays calls after the given gaps, and returns the time of the last.
-func train(s policy.Scaler, gaps []int) policy.Time {
-	now := policytest.Start
-	for _, gap := range gaps {
-		now += policy.Time(gap)
-		s.Decide(policy.Observation{Reading: policy.Reading{Now: now, Span: 1, Load: policy.Load{Started: 1, Finished: 1}, Desired: 1, Ready: 1}})
-	}
-	return now
-}
-
-func idleAt(now policy.Time, replicas int) policy.Observation {
-	return policy.Observation{Reading: policy.Reading{Now: now, Span: 1, Desired: replicas, Ready: replicas}}
-}
-
-func TestNothingChangesBeforeNext(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		s := newScaler(t)
-		now := train(s, rapid.SliceOfN(rapid.IntRange(1, 1500), 1, 60).Draw(t, "gaps"))
-		last := policy.Decision{Replicas: 1}
-		for range 2000 {
-			now++
-			decision := s.Decide(idleAt(now, last.Replicas))
-			if decision.Replicas != last.Replicas && now < last.Next {
-				t.Fatalf("went to %d, %d s before it asked to be woken", decision.Replicas, last.Next-now)
-			}
-			last = decision
+func TestPrewarmsAsManyReplicasAsEarlierBurstsNeeded(t *testing.T) {
+	traffic := policytest.Traffic{Calls: func(second int) int {
+		if at := second % 1800; at >= 10 && at < 40 {
+			return 200
 		}
-	})
-}
-
-func TestRestoredStateDecidesAndExplainsTheSame(t *testing.T) {
-	taught, restored := newScaler(t), newScaler(t)
-	now := train(taught, slices.Repeat([]int{1800}, 30))
-	saved, err := taught.(policy.Stateful).MarshalBinary()
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := restored.(policy.Stateful).UnmarshalBinary(saved); err != nil {
-		t.Fatal(err)
-	}
-	for age, reason := range map[policy.Seconds]string{60: "will pre-warm in 2", 1790: "pre-warming after 29m50s", 9000: "no call is likely"} {
-		want, got := taught.Decide(idleAt(now+age, 0)), restored.Decide(idleAt(now+age, 0))
-		if got != want || !strings.Contains(restored.Reason(), reason) {
-			t.Errorf("at %d s: got %+v (%s), want %+v (%s)", age, got, restored.Reason(), want, reason)
-		}
-	}
-	for _, damaged := range []string{"", `{"Format":2}`, `{"Format":1,"Table":[]}`} {
-		if restored.(policy.Stateful).UnmarshalBinary([]byte(damaged)) == nil {
-			t.Errorf("accepted %q", damaged)
+		return 0
+	}}.On(policytest.Platform{Capacity: 50, Startup: 5})
+	for spec, want := range map[string]int{"thaw": 4, "thaw:without=forecast": 1} {
+		if got := play(t, spec, 21*1800, traffic).Replicas[20*1800+1]; got != want {
+			t.Errorf("%s has %d replicas as a burst is due, want %d", spec, got, want)
 		}
 	}
 }
+
+func TestExplainsEachStep(t *testing.T) {
+	outcome := play(t, "thaw", 10*1800+100, every(1800))
+	last := len(outcome.Steps) - 1
+	// The promise of each release is the time of the next step.
+	promise := (policy.Seconds(outcome.Steps[last-1].Second - outcome.Steps[last-2].Second)).Duration().String()
+	for i, want := range []string{"chance of a call in this minute; will pre-warm in " + promise, "in the minute that begins in 1s, which is worth a replica"} {
+		if got := outcome.Reasons[last-2+i]; !strings.Contains(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestSkippingTicksChangesNothing(t *testing.T) {
+	policytest.CheckSkipping(t, Kind, rapid.SampledFrom([]string{"thaw", "thaw:cold-cost=30s", "thaw:cold-cost=2m", "thaw:cold-cost=8h"}))
+}
+
+func TestAllocatesNothing(t *testing.T) { policytest.CheckNoAllocation(t, Kind, "thaw") }
+
+func BenchmarkDecide(b *testing.B) { policytest.Benchmark(b, Kind, "thaw") }
