@@ -50,7 +50,7 @@ type Sweep struct {
 }
 
 // IdleTimes are the values for a Sweep over how long a replica is kept, or over what that is worth.
-var IdleTimes = []string{"10s", "30s", "1m", "2m", "5m", "10m", "15m", "30m", "1h", "2h", "4h", "8h", "24h"}
+var IdleTimes = []string{"10s", "30s", "1m", "2m", "5m", "10m", "15m", "30m", "1h", "2h", "3h", "4h", "6h", "8h", "12h", "24h"}
 
 // Spec is a valid SPEC: "name" or "name:key=value,key=value".
 type Spec struct {
