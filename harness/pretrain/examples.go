@@ -58,10 +58,12 @@ func (c *collector) play(from source, next workload.Cursor) {
 	}
 }
 
+// longRun is how many minutes in a row with a call make the next one dull.
+const longRun = 8
+
 // addMinute favours the minutes that teach most: those that begin or end a run of calls.
 func (c *collector) addMinute(from source, history *arrivals.History, at arrivals.Minute, called bool) {
-	last := len(history.Recent) - 1
-	share, inRun := from.share, history.Recent[last] == at-1-arrivals.Minute(last)
+	share, inRun := from.share, history.Recent[0] == at-1 && at-history.RunFrom >= longRun
 	switch {
 	case inRun != called:
 		share = min(1, 4*share)

@@ -51,7 +51,7 @@ type Settings struct {
 	steps         int
 }
 
-// ParseSettings reads a SPEC such as "thaw:without=lags".
+// ParseSettings reads a SPEC such as "thaw:without=clock".
 func ParseSettings(spec string) (Settings, error) {
 	s := Settings{spec: spec}
 	kind := policy.Kind{Name: thaw.Name, Keys: Keys, New: func(options *policy.Options) policy.Policy {

@@ -90,7 +90,7 @@ func (s *scaler) Decide(seen policy.Observation) policy.Decision {
 // catchUp keeps time in which nothing was seen, as while the metrics or agentd were down, from being learned as quiet.
 func (s *scaler) catchUp(seen *policy.Observation) {
 	switch {
-	case s.History.Weight == 0:
+	case s.History.Next == 0:
 		s.History = *arrivals.New(minuteOf(seen.Now))
 	case s.now == 0 && minuteOf(seen.Now-1) < s.History.Recent[0]:
 		// The clock is behind the one that the restored state was learned by.

@@ -78,8 +78,7 @@ func TestCountsWorkedByHand(t *testing.T) {
 	if two.Happened > 1e-6 || two.Seen != three.Seen || math.Abs(float64(three.Happened)-1.999) > 1e-6 || h.Known != 9 {
 		t.Errorf("got %+v and %+v in %d minutes", two, three, h.Known)
 	}
-	// The second call weighed 1.01 and the third 1.0201.
-	if math.Abs(float64(h.Lags[3])-2.0301) > 1e-5 || math.Abs(float64(h.Lags[6])-1.0201) > 1e-5 {
-		t.Errorf("the lags are %v", h.Lags[:8])
+	if h.Pauses[0] != 3 || h.Pauses[2] != oldest || h.RunFrom != start+8 {
+		t.Errorf("the pauses are %v, and the run is from %d", h.Pauses, h.RunFrom-start)
 	}
 }

@@ -2,34 +2,24 @@
 // of context, and a network that all functions share weighs them into the chance of a call in a given minute.
 package arrivals
 
-const (
-	// recentCalls is how many of the latest minutes with a call are kept by their time.
-	recentCalls = 8
-	// longestLag is the longest distance between calls that is counted: a day and an hour.
-	longestLag = day + hour
-	// oldest is the age at which all ages look alike.
-	oldest Minute = 1<<14 - 1
-)
+// oldest is the age at which all ages look alike.
+const oldest Minute = 1<<14 - 1
 
 // History is what is known of one function. Its size is fixed.
 type History struct {
 	// Known counts the minutes learned from, and Next is the first that has not been.
 	Known, Next Minute
 	Marks       marks
-	// Recent begins with the latest. Called counts all such minutes.
-	Recent [recentCalls]Minute
+	// Recent are minutes with a call, the latest first. Called counts all of them.
+	Recent [4]Minute
 	Called int64
 	// Pauses are the latest gaps that had a quiet minute in them, and RunFrom is when the last one ended.
-	Pauses  [recentCalls]Minute
+	Pauses  [8]Minute
 	RunFrom Minute
 
 	Cells [cellCount]cell
 	// Rates are over all minutes, with each of the rateMemories.
 	Rates [len(rateMemories)]cell
-	// Lags counts how often a call came so many minutes after one of the Recent, and Weight is what the next adds.
-	// A weight that grows makes the past fade.
-	Lags          [longestLag + 2]float32
-	Weight, Total float32
 
 	Within within
 }
@@ -38,11 +28,13 @@ var rateMemories = [...]float32{5, 20, 60, 240, 1440, 10080}
 
 // New begins a history at a minute, as if that had had a call long ago.
 func New(now Minute) *History {
-	h := &History{Next: now, Weight: 1}
+	h := &History{Next: now, RunFrom: now - oldest}
 	for i := range h.Recent {
-		h.Recent[i], h.Pauses[i] = now-oldest*Minute(i+1), oldest
+		h.Recent[i] = now - oldest*Minute(i+1)
 	}
-	h.RunFrom = h.Recent[0]
+	for i := range h.Pauses {
+		h.Pauses[i] = oldest
+	}
 	return h
 }
 
@@ -59,11 +51,11 @@ func (h *History) Skip(now Minute) { h.Next = max(h.Next, now) }
 // Call records the calls in one second, counted from the Unix epoch. Seconds must not go back.
 func (h *History) Call(second, calls int64) {
 	if now := Minute(second / 60); now > h.Recent[0] {
+		// Late metrics may show a call in a minute that was taken for quiet.
 		h.Next = min(h.Next, now)
 		h.Advance(now)
 		h.Within.begin(h)
 		h.learn(true)
-		h.countLags(now)
 		if age := h.age(now, 0); age > 1 {
 			copy(h.Pauses[1:], h.Pauses[:])
 			h.Pauses[0], h.RunFrom = age, now
@@ -82,21 +74,5 @@ func (h *History) learn(called bool) {
 	}
 	for i, memory := range rateMemories {
 		h.Rates[i].learn(called, memory)
-	}
-}
-
-func (h *History) countLags(now Minute) {
-	const fading = 1.01
-	for _, earlier := range h.Recent {
-		if lag := now - earlier; lag <= longestLag {
-			h.Lags[lag] += h.Weight
-		}
-	}
-	h.Total += h.Weight
-	if h.Weight *= fading; h.Weight > 1e12 {
-		for lag, count := range h.Lags {
-			h.Lags[lag] = count / h.Weight * flag(count > 1)
-		}
-		h.Total, h.Weight = h.Total/h.Weight, 1
 	}
 }

@@ -14,7 +14,6 @@ var Parts = []Part{
 	{"gaps", byFineAge, byFiveMinutes, (*History).gapInputs},
 	{"clock", byFiveMinutes, byHourAgo, (*History).clockInputs},
 	{"echoes", byHourAgo, tableCount, (*History).echoInputs},
-	{"lags", 0, 0, (*History).lagInputs},
 }
 
 // Width is how many inputs the part has.
@@ -82,25 +81,6 @@ func (h *History) echoInputs(at Minute, _ float32, x []float32) []float32 {
 		}
 	}
 	return append(x, beside, ones(then>>30&0b111), log2(ones(then)+0.5), float32(h.Marks.at(at-hour)))
-}
-
-// lagInputs say how often a call has come this long after another, for each recent call. They find a timer
-// of any period up to a day, even among other calls.
-func (h *History) lagInputs(at Minute, _ float32, x []float32) []float32 {
-	var most, sum, beside, counted float32
-	share := 1 / (h.Total + h.Weight)
-	for nth := range recentCalls {
-		var here, either float32
-		if lag := at - h.Recent[nth]; lag <= longestLag {
-			here, either = float32(h.Lags[lag]*share), float32((h.Lags[lag-1]+h.Lags[lag+1])*share)
-			counted++
-		}
-		if most, sum, beside = max(most, here), sum+here, beside+either; nth == 0 {
-			x = append(x, log2(here+0.002), log2(either+0.002))
-		}
-	}
-	counted = max(counted, 1)
-	return append(x, log2(most+0.002), log2(sum/counted+0.001), log2(beside/counted+0.001))
 }
 
 // Widths are how many inputs each of the two networks takes.
