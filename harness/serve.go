@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"net"
 	"os"
@@ -52,7 +51,7 @@ func serveCommand() *cobra.Command {
 }
 
 func (f *serveFlags) run(command *cobra.Command) error {
-	token, err := secret("token", "--token-file", f.tokenFile, model.TokenVariable)
+	token, err := cli.Secret("token", f.tokenFile, model.TokenVariable)
 	if err != nil {
 		return err
 	}
@@ -82,21 +81,12 @@ func (f *serveFlags) databaseAddress() (string, error) {
 		return f.database, nil
 	}
 	file := cmp.Or(f.databaseFile, os.Getenv(databaseFileVariable))
-	address, err := secret("database URL", "--db-file or "+databaseFileVariable, file, databaseVariable)
+	address, err := cli.Secret("database URL", file, databaseVariable)
 	// A bare password would become the name of an SQLite file, and be printed.
 	if err == nil && file != "" && !explicitAddress.MatchString(address) {
 		return "", cli.Exit(cli.BadInput, fmt.Errorf("%s must hold a postgres:// URL, or an SQLite file's absolute path", file))
 	}
 	return address, err
-}
-
-// secret does not repeat the name of a file that cannot be read, since it may be the secret itself.
-func secret(what, setting, file, variable string) (string, error) {
-	value, err := cli.Secret(what, file, variable)
-	if unread, ok := errors.AsType[*fs.PathError](err); ok {
-		return "", cli.Exit(cli.BadInput, fmt.Errorf("%s must name a file that holds the %s: %w", setting, what, unread.Err))
-	}
-	return value, err
 }
 
 // openStore tells a malformed address, which is bad input, from a database that fails.

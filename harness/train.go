@@ -152,6 +152,9 @@ func checkOutputs[Model any](f *trainFlags, name string, decode func([]byte) (Mo
 	if _, err := os.Lstat(f.labels); err == nil || filepath.Clean(f.labels) == filepath.Clean(f.model) {
 		return fmt.Errorf("--labels %s is taken; name a new file", f.labels)
 	}
+	if f.database != "" && slices.Contains([]string{filepath.Clean(f.model), filepath.Clean(f.labels)}, filepath.Clean(f.database)) {
+		return errors.New("--db must differ from --model and --labels")
+	}
 	for _, path := range []string{f.model, f.labels} {
 		if _, err := os.Stat(filepath.Dir(path)); err != nil {
 			return fmt.Errorf("cannot write %s: %w", path, err)

@@ -72,6 +72,7 @@ func TestTrainRefusesToReplaceRecords(t *testing.T) {
 		"would replace something": {"--model", records},
 		"is taken":                {"--model", model, "--labels", records},
 		"cannot write":            {"--model", filepath.Join(model, "model.json")},
+		"must differ":             {"--model", model, "--db", model},
 		"are required":            nil,
 	} {
 		if status, _, stderr := runThaw(t.Context(), append([]string{"train", "--trace", records}, args...)...); status != 2 || !strings.Contains(stderr, want) {

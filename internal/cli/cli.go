@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -106,6 +107,10 @@ func Secret(what, file, variable string) (string, error) {
 		return os.Getenv(variable), nil
 	}
 	content, err := os.ReadFile(file)
+	if unread, ok := errors.AsType[*fs.PathError](err); ok {
+		// The name is not repeated, since it may be the secret itself.
+		err = fmt.Errorf("the %s's setting must name a file that holds it: %w", what, unread.Err)
+	}
 	secret := strings.TrimSpace(strings.TrimPrefix(string(content), "\uFEFF"))
 	if err == nil && secret == "" {
 		err = fmt.Errorf("%s: the %s file is empty", file, what)
