@@ -8,7 +8,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -56,6 +55,9 @@ func trainCommand() *cobra.Command {
 			"  thaw train --policy q-resources:alpha=0.1,iterations=100 --trace requests/ cold-starts/ --model model.json",
 		RunE: cli.Action(func(command *cobra.Command, more []string) error {
 			// A shell's pattern after --trace leaves all but its first match as arguments.
+			if len(more) > 0 && given.evaluations != nil {
+				return cli.Exit(cli.BadInput, fmt.Errorf("%s could be for --trace or for --evaluate; with both, give each path its own flag", more[0]))
+			}
 			given.traces = append(given.traces, more...)
 			run := given.run
 			if name, _, _ := strings.Cut(given.policy, ":"); name == thaw.Name {
@@ -149,16 +151,24 @@ func checkOutputs[Model any](f *trainFlags, name string, decode func([]byte) (Mo
 	if len(f.traces) == 0 || f.model == "" {
 		return errors.New("both --trace and --model are required; see 'thaw train --help'")
 	}
-	if _, err := os.Lstat(f.labels); err == nil || filepath.Clean(f.labels) == filepath.Clean(f.model) {
+	if _, err := os.Lstat(f.labels); err == nil {
 		return fmt.Errorf("--labels %s is taken; name a new file", f.labels)
 	}
-	if f.database != "" && slices.Contains([]string{filepath.Clean(f.model), filepath.Clean(f.labels)}, filepath.Clean(f.database)) {
-		return errors.New("--db must differ from --model and --labels")
-	}
-	for _, path := range []string{f.model, f.labels} {
-		if _, err := os.Stat(filepath.Dir(path)); err != nil {
-			return fmt.Errorf("cannot write %s: %w", path, err)
+	written := map[string]bool{}
+	for _, path := range []string{f.model, f.labels, f.database} {
+		if path == "" {
+			continue
 		}
+		file, err := model.Check(path)
+		switch {
+		case err != nil && path == f.database && path != f.model:
+			// It may be a URL, which the store judges.
+		case err != nil:
+			return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
+		case written[file]:
+			return errors.New("--model, --labels and --db must differ")
+		}
+		written[file] = true
 	}
 	content, err := os.ReadFile(f.model)
 	if len(content) > 0 {

@@ -73,6 +73,7 @@ func TestTrainRefusesToReplaceRecords(t *testing.T) {
 		"is taken":                {"--model", model, "--labels", records},
 		"cannot write":            {"--model", filepath.Join(model, "model.json")},
 		"must differ":             {"--model", model, "--db", model},
+		"its own flag":            {"--model", model, "--evaluate", records, records},
 		"are required":            nil,
 	} {
 		if status, _, stderr := runThaw(t.Context(), append([]string{"train", "--trace", records}, args...)...); status != 2 || !strings.Contains(stderr, want) {

@@ -2,6 +2,7 @@
 package model
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -64,7 +65,7 @@ func File(spec policy.Spec) string {
 	return source
 }
 
-// Save replaces the SPEC's File, if it has one, with what its policy has learned.
+// Save replaces the SPEC's File, if it has one, with what its policy has learned. It never undoes another run's learning.
 func Save(spec policy.Spec, learned policy.Policy) error {
 	learner, learns := learned.(policy.Learner)
 	source := spec.Value(policy.ModelKey)
@@ -75,7 +76,12 @@ func Save(spec policy.Spec, learned policy.Policy) error {
 	if err != nil {
 		return err
 	}
-	return Write(source, content)
+	return unlessKept(source, func(file string) error {
+		if now, _ := os.ReadFile(file); !bytes.Equal(now, spec.Model()) {
+			return errors.New("something else has changed it since it was loaded, so it is left as it is")
+		}
+		return replace(file, content)
+	})
 }
 
 func isURL(source string) bool {

@@ -191,3 +191,12 @@ func TestLoadsFromTheService(t *testing.T) {
 	service.Close()
 	fails(t, load(service.URL), "cannot reach the learning service")
 }
+
+func TestASecondRunDoesNotUndoTheFirstsLearning(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "model")
+	loaded, err := model.Load(t.Context(), spec(t, "diary", path))
+	must(t, err)
+	must(t, os.WriteFile(path, []byte("v1 from another run"), 0o600))
+	fails(t, model.Save(loaded, loaded.New()), "something else has changed it")
+	holds(t, path, "v1 from another run")
+}

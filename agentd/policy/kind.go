@@ -63,6 +63,9 @@ type Spec struct {
 // New makes a fresh instance of the policy.
 func (s Spec) New() Policy { return s.Kind.New(&Options{values: s.values, model: s.model}) }
 
+// Model is the content that WithModel gave, if any.
+func (s Spec) Model() []byte { return s.model }
+
 // WithModel is the same SPEC with the content of its ModelKey, which the policy must accept.
 func (s Spec) WithModel(model []byte) (Spec, error) {
 	s.model = model
