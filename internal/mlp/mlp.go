@@ -1,6 +1,8 @@
 // Package mlp is a small neural network that gives the log-odds of an event.
 package mlp
 
+import "math"
+
 // Widest is the most units that a layer may have.
 const Widest = 128
 
@@ -45,6 +47,22 @@ func sum(row, inputs []float32) float32 {
 		total += float32(row[i] * input)
 	}
 	return total
+}
+
+// Overflows reports whether inputs up to a size, which is at least 1, could give odds that are not a finite number.
+func (n Net) Overflows(size float64) bool {
+	for _, layer := range n {
+		gain := 1.0
+		for _, row := range layer {
+			total := 0.0
+			for _, weight := range row {
+				total += math.Abs(float64(weight))
+			}
+			gain = max(gain, total)
+		}
+		size *= gain
+	}
+	return size > math.MaxFloat32/2
 }
 
 // Fits reports whether the net is well formed, and takes so many inputs.

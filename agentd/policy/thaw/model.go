@@ -14,6 +14,9 @@ import (
 // modelFormat must change with the meaning of any input.
 const modelFormat = 1
 
+// largestInput is above any input of either network, which are logarithms and small counts.
+const largestInput = 128
+
 // builtinFile is rebuilt by "make thaw-model".
 //
 //go:embed builtin.json
@@ -54,6 +57,9 @@ func Decode(content []byte) (*Model, error) {
 	}
 	if minute, more := arrivals.Widths(); !m.Minute.Fits(minute) || !m.More.Fits(more) {
 		return nil, errors.New("the model's networks have the wrong shape")
+	}
+	if m.Minute.Overflows(largestInput) || m.More.Overflows(largestInput) {
+		return nil, errors.New("the model's weights are too large")
 	}
 	return &m, nil
 }

@@ -13,8 +13,10 @@ const furthestLook = 24 * 60 * minute
 
 func (s *scaler) Reason() string {
 	switch {
+	case s.serving && s.wokeAt != 0 && s.sizer.held <= 1:
+		return "a request is waiting for a replica to start"
 	case s.serving:
-		return s.sizer.reason()
+		return s.sizer.reason(s.now)
 	case s.last.unknown && s.last.warm:
 		return "too few calls to go by, so the replica is kept for a while"
 	case s.last.unknown:
@@ -32,6 +34,8 @@ func (s *scaler) Reason() string {
 		return chance + ", which is worth a replica"
 	case s.last.warm:
 		return chance + "; keeping the replica costs less than starting another soon"
+	case s.neverZero:
+		return chance + "; the function's labels keep it from going to zero"
 	}
 	if at, found := s.nextPrewarm(); found {
 		return fmt.Sprintf("%s; will pre-warm in %s unless called", chance, durations.Format((at - s.now).Duration()))

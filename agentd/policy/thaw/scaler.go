@@ -12,7 +12,7 @@ const (
 	minute policy.Seconds = 60
 	// startupRate and crowdRate are the weights of each new measurement.
 	startupRate, crowdRate = 0.25, 0.1
-	// longestStartup keeps one start that hung from making every later one early.
+	// longestStartup bounds how early a replica is ever asked for.
 	longestStartup = 600
 	// longestWake is how long a request that woke the function may still be waiting, once a replica is ready.
 	longestWake policy.Seconds = 3
@@ -34,6 +34,7 @@ type scaler struct {
 	learned
 	// coldCost is in idle seconds of this function's minimum of replicas.
 	coldCost  float64
+	neverZero bool
 	predictor predictor
 	sizer     sizer
 
@@ -42,6 +43,8 @@ type scaler struct {
 	now, firstSeen, lastCall policy.Time
 	// startingSince is zero unless the first replica is starting, and wokeAt unless the request that woke it is uncounted.
 	startingSince, wokeAt, readyAt policy.Time
+	// startedSlowly says that the last start took over a minute.
+	startedSlowly bool
 
 	last plan
 	// serving says that present demand set the count, and not the plan.
@@ -50,7 +53,7 @@ type scaler struct {
 
 func (s *settings) newScaler(function policy.Function) policy.Scaler {
 	made := &scaler{
-		settings: s, learned: learned{Startup: 1, Crowd: 1},
+		settings: s, learned: learned{Startup: 1, Crowd: 1}, neverZero: function.Scaling.NeverZero,
 		coldCost: s.coldCost * policy.DefaultMemory / float64(function.MemoryBytes()*int64(function.Scaling.Min)),
 	}
 	made.predictor = newPredictor(s.model, &made.History)
@@ -113,10 +116,21 @@ func (s *scaler) measureStartup(seen *policy.Observation) {
 	if s.startingSince != 0 && seen.Ready > 0 {
 		// After missed ticks, the start may have ended at any time in them.
 		if seen.Span == 1 {
-			s.Startup += float64(startupRate * (float64(min(seen.Now-s.startingSince, longestStartup)) - s.Startup))
+			s.learnStartup(seen.Now - s.startingSince)
 		}
 		s.startingSince, s.readyAt = 0, seen.Now
 	}
+}
+
+// learnStartup believes a start of over a minute only after another. One that hung could otherwise make
+// every pause look too short to release in, and then no later start would correct it.
+func (s *scaler) learnStartup(took policy.Seconds) {
+	believed := min(took, minute)
+	if s.startedSlowly {
+		believed = min(took, longestStartup)
+	}
+	s.Startup += float64(startupRate * (float64(believed) - s.Startup))
+	s.startedSlowly = took > minute
 }
 
 // learnFrom records any call at the time that it came, and returns how long those counted now took to arrive.

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/thaw/thaw/agentd/policy"
+	"github.com/thaw/thaw/internal/durations"
 )
 
 const (
@@ -19,6 +20,8 @@ const (
 	overlapMemory policy.Seconds = 3600
 	// kept is the weight that the measurements of capacity keep, each time that one is added.
 	kept = 0.98
+	// believableUse is the most CPU use, in limits of the ready replicas, that a late reading could explain.
+	believableUse = 20
 )
 
 // capacity is what requests have needed while they were not in each other's way. All are fading sums.
@@ -75,11 +78,16 @@ func (s *sizer) replicas(seen *policy.Observation, arrivedOver policy.Seconds) i
 	wanted := 0
 	if seen.Now < s.activeAt+demandWindow {
 		needed := s.needed(seen, arrivedOver)
-		wanted = max(whole(needed), min(s.held, whole(needed*reluctance)))
+		if wanted = whole(needed); s.overlaps(seen.Now) || s.refused > 0 {
+			wanted = max(wanted, min(s.held, whole(needed*reluctance)))
+		}
 	}
 	s.held = s.peak.Hold(seen.Now, scaleDownDelay, wanted)
 	return s.held
 }
+
+// overlaps reports whether requests have lately come on top of each other.
+func (s *sizer) overlaps(now policy.Time) bool { return now < s.overlappedAt+overlapMemory }
 
 func whole(replicas float64) int { return int(math.Ceil(min(replicas, math.MaxInt32))) }
 
@@ -99,7 +107,8 @@ func (s *sizer) needed(seen *policy.Observation, arrivedOver policy.Seconds) flo
 			offered = max(offered, room)
 		}
 		demand = min(demand, offered)
-		urgent = max(demand/plannedUse, demand+pile) / fits
+		// However long a request takes, it needs only one slot.
+		urgent = max(demand/plannedUse, min(demand+pile, seen.Concurrency)) / fits
 	}
 	s.demand.Add(seen.Now, seen.Span, demand*float64(seen.Span))
 	s.saturated = whole(demand / fits)
@@ -109,7 +118,7 @@ func (s *sizer) needed(seen *policy.Observation, arrivedOver policy.Seconds) flo
 	}
 	// One request at a time never needs a second replica.
 	needed := min(s.demand.Mean(), 1)
-	if seen.Now < s.overlappedAt+overlapMemory {
+	if s.overlaps(seen.Now) {
 		needed = max(s.demand.Mean()/(plannedUse*fits), urgent)
 		if s.service() >= 1 {
 			// A slow request holds its place for longer than a start takes, so room for the next is kept ready.
@@ -127,7 +136,7 @@ func (s *sizer) service() float64 { return s.Seconds / max(s.Finished, 1e-9) }
 
 func (s *sizer) measure(seen *policy.Observation) {
 	ready := float64(seen.Ready)
-	if seen.Usage != nil && s.milliCPU > 0 && seen.Ready > 0 &&
+	if seen.Usage != nil && s.milliCPU > 0 && seen.Ready > 0 && seen.Usage.MilliCPU <= believableUse*s.milliCPU*ready &&
 		(seen.Concurrency <= ready || seen.Usage.MilliCPU < plannedUse*s.milliCPU*ready) && seen.Concurrency <= s.slots*ready {
 		s.MilliCPU, s.Concurrency = float64(kept*s.MilliCPU)+max(seen.Usage.MilliCPU, 0), float64(kept*s.Concurrency)+seen.Concurrency
 	}
@@ -139,7 +148,10 @@ func (s *sizer) measure(seen *policy.Observation) {
 	}
 }
 
-func (s *sizer) reason() string {
+func (s *sizer) reason(now policy.Time) string {
+	if count, at := s.peak.Highest(); count > 1 && at < now {
+		return fmt.Sprintf("%d replicas were needed %s ago", count, durations.Format((now - at).Duration()))
+	}
 	if s.refused > 0 {
 		return fmt.Sprintf("%d requests found every replica at its max_inflight", s.refused)
 	}

@@ -4,6 +4,7 @@ import (
 	"compress/gzip"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -82,5 +83,9 @@ func TestDamagedStateAndModelsAreRefused(t *testing.T) {
 	}
 	if _, err := Decode([]byte(strings.Replace(string(builtinFile), `"minute":[[[`, `"minute":[[[1,`, 1))); err == nil {
 		t.Error("accepted a network with an input too many")
+	}
+	huge := regexp.MustCompile(`(\.\d+),`).ReplaceAll(builtinFile, []byte("${1}e30,"))
+	if _, err := Decode(huge); err == nil || !strings.Contains(err.Error(), "too large") {
+		t.Errorf("weights that make every chance NaN: %v", err)
 	}
 }

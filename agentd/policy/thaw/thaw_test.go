@@ -82,6 +82,27 @@ func TestStartsEarlyByTheStartUpThatItMeasured(t *testing.T) {
 	}
 }
 
+func TestOneStartThatHungDoesNotKeepAReplicaForEver(t *testing.T) {
+	s := fresh(t)
+	s.Decide(policy.Observation{Reading: policy.Reading{Now: policytest.Start - 900, Span: 1, Desired: 1}, Woke: true})
+	replicas, released := 1, 0
+	for second := policy.Seconds(-899); second < 2*hour; second++ {
+		seen := policy.Reading{Now: policytest.Start + second, Span: 1, Desired: replicas}
+		if second >= 0 {
+			seen.Ready = replicas
+		}
+		if second >= 0 && second%180 == 0 {
+			seen.Load = policy.Load{Started: 1, Finished: 1, Busy: 0.01}
+		}
+		if replicas = s.Decide(policy.Observation{Reading: seen}).Replicas; replicas == 0 && second >= hour {
+			released++
+		}
+	}
+	if released < hour/2 {
+		t.Errorf("released for %d s of the second hour, with a start-up of %.0f s", released, s.Startup)
+	}
+}
+
 func TestDoesNotCycleReplicasOverShortPauses(t *testing.T) {
 	lateInEachMinute := when(func(second int) bool { return second%60 == 50 })
 	for _, traffic := range []policytest.Traffic{every(10), lateInEachMinute} {
@@ -177,6 +198,13 @@ func TestExplainsEachStep(t *testing.T) {
 		if got := outcome.Reasons[last-2+i]; !strings.Contains(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
+	}
+}
+
+func TestPromisesNoPrewarmToAFunctionThatIsNeverAtZero(t *testing.T) {
+	scaledOutByHand := every(1800).On(policytest.Platform{Resized: map[int]int{10*1800 + 900: 3}}).Labelled("zero", "false")
+	if got := play(t, "thaw", 11*1800, scaledOutByHand).Reasons; len(got) != 1 || !strings.Contains(got[0], "labels keep it from going to zero") {
+		t.Errorf("got %q", got)
 	}
 }
 
