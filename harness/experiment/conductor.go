@@ -100,6 +100,9 @@ func (c *conductor) jump(ctx context.Context, generator *load.Generator) bool {
 	}
 	if decideAt <= policy.TickOf(target) {
 		target = decideAt.Instant()
+	} else {
+		// Nothing is due at the tick before the arrival, and running it late would show the request a tick early.
+		c.stepped = policy.TickOf(target)
 	}
 	// A usage sample that spanned the jump would spread a burst's CPU over the idle time after it.
 	c.platform.Sample(ctx)
