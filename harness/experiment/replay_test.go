@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/thaw/thaw"
+	"github.com/thaw/thaw/agentd/policy"
 	"github.com/thaw/thaw/agentd/policy/catalog"
 	"github.com/thaw/thaw/harness/results"
 	"github.com/thaw/thaw/harness/scenario"
@@ -232,7 +233,7 @@ func TestReplaysThatCannotWorkAreRefused(t *testing.T) {
 func TestEachPointOfAFrontierIsWhatItsSpecGives(t *testing.T) {
 	rows := calls("a", 0, 40_000, 400, 1) + calls("b", 0, 40_000, 2500, 1)
 	swept := mustSimulate(t, replayInputs(t, rows, "openfaas-rps", "keepalive:idle=7m", "hpa"), Simulated{Frontier: true})
-	if len(swept.Arms) != 3 || len(swept.Frontier[1].Points) != 14 || len(swept.Frontier[2].Points) != 1 {
+	if len(swept.Arms) != 3 || len(swept.Frontier[1].Points) != len(policy.IdleTimes)+1 || len(swept.Frontier[2].Points) != 1 {
 		t.Fatalf("got %+v", swept.Frontier)
 	}
 	points := swept.Frontier[1].Points

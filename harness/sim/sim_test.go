@@ -302,9 +302,9 @@ func TestThawScalesOutPastRefusals(t *testing.T) {
 		times[i] = time.Duration(i) * 10 * ms
 	}
 	oneAtATime := openfaas.Settings{EnvVars: map[string]string{"max_inflight": "1"}}
-	// The load needs ten replicas, and with one it would lose nine requests in ten.
+	// The load fills ten replicas, which is fifteen at the planned use. With one it would lose nine requests in ten.
 	got := simulate(t, t, setup{usual, named(t, "thaw"), oneAtATime, open(0, 300*sec, times...)})
-	if got.Failed > got.Requests/20 || got.ReplicaSeconds > 13*300 {
+	if got.Failed > got.Requests/30 || got.ReplicaSeconds > 15*300 {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -86,8 +86,9 @@ func (e *Examples) moments() (mean, factor []float32) {
 	}
 	mean, factor = make([]float32, e.width()), make([]float32, e.width())
 	for j, count := 0, float64(len(e.Happened)); j < len(mean); j++ {
-		mean[j] = float32(sums[j] / count)
-		if variance := squares[j]/count - math.Pow(sums[j]/count, 2); variance > 1e-6 {
+		average := sums[j] / count
+		mean[j] = float32(average)
+		if variance := squares[j]/count - float64(average*average); variance > 1e-6 {
 			factor[j] = float32(1 / math.Sqrt(variance))
 		}
 	}
