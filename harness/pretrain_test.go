@@ -2,14 +2,12 @@ package harness
 
 import (
 	"bytes"
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/thaw/thaw/agentd/policy/thaw"
-	"github.com/thaw/thaw/harness/results"
 )
 
 func trainThaw(t *testing.T, spec string) (path string, content []byte) {
@@ -29,14 +27,8 @@ func TestThawTrainedOnOnePartServesTheOther(t *testing.T) {
 	if _, second := trainThaw(t, spec); !bytes.Equal(first, second) {
 		t.Error("two trainings differ")
 	}
-	status, stdout, stderr := runThaw(t.Context(), "simulate", "--trace", "synthetic", "--part", "2/2", "--days", "1-2", "--history", "1d",
-		"--json", "--out", t.TempDir(), "--policy", "keepalive", "--policy", "thaw:model="+path)
-	var summary results.Summary
-	if err := json.Unmarshal([]byte(stdout), &summary); status != 0 || err != nil {
-		t.Fatalf("exit status %d, %v: %s", status, err, stderr)
-	}
-	cost := func(arm results.Arm) float64 { return 8*arm.IdleGBSeconds + 600*float64(arm.ColdStarts) }
-	if keepalive, learned := cost(summary.Arms[0]), cost(summary.Arms[1]); learned > 0.8*keepalive {
+	arms := simulated(t, "--trace", "synthetic", "--part", "2/2", "--days", "1-2", "--history", "1d", "--policy", "keepalive", "--policy", "thaw:model="+path)
+	if keepalive, learned := totalCost(arms[0]), totalCost(arms[1]); learned > 0.8*keepalive {
 		t.Errorf("it costs %.0f, and a keep-alive %.0f", learned, keepalive)
 	}
 }

@@ -2,7 +2,6 @@ package trace
 
 import (
 	"math"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -127,10 +126,7 @@ func TestPercentilesInterpolateGeometrically(t *testing.T) {
 
 // TestRealTraces needs excerpts of Azure's traces that are not part of the project.
 func TestRealTraces(t *testing.T) {
-	folder := os.Getenv("THAW_TEST_TRACES")
-	if folder == "" {
-		need.Missing(t, "excerpts of Azure's traces in the folder THAW_TEST_TRACES")
-	}
+	folder := need.Traces(t)
 	for name, want := range map[string]struct {
 		functions int
 		length    time.Duration

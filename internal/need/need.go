@@ -44,3 +44,13 @@ func Program(t testing.TB, names ...string) string {
 	Missing(t, names[0]+" on PATH")
 	return ""
 }
+
+// Traces returns the folder with excerpts of Azure's traces, which are not part of the project.
+func Traces(t testing.TB) string {
+	t.Helper()
+	folder := os.Getenv("THAW_TEST_TRACES")
+	if folder == "" {
+		Missing(t, "excerpts of Azure's traces in the folder THAW_TEST_TRACES")
+	}
+	return folder
+}
