@@ -4,11 +4,12 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/olekukonko/tablewriter/pkg/twwidth"
@@ -93,16 +94,20 @@ func BenchmarkTrain(b *testing.B) {
 	}
 	for name, rows := range map[string]int{"records=500000": 500_000, "records=5000000": 5_000_000} {
 		b.Run(name, func(b *testing.B) {
-			records, peak := datasettest.File(b, rows, 1), int64(0)
+			records := datasettest.File(b, rows, 1)
+			var report train.Report
 			for b.Loop() {
-				command := exec.Command(thaw, "train", "--trace", records, "--model", filepath.Join(b.TempDir(), "model.json"))
-				if output, err := command.CombinedOutput(); err != nil {
-					b.Fatalf("%v: %s", err, output)
+				output, err := exec.Command(thaw, "train", "--json", "--trace", records, "--model", filepath.Join(b.TempDir(), "model.json")).Output()
+				if err := errors.Join(err, json.Unmarshal(output, &report)); err != nil {
+					b.Fatal(err)
 				}
-				peak = max(peak, command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
 			}
-			// Linux counts in KiB.
-			b.ReportMetric(float64(peak)*1024/1e6, "peak-MB")
+			// The kernel's peak for a child would include this process's own.
+			var resident uint64
+			for _, iteration := range slices.Concat(report.Training.Iterations, report.Evaluations[0].Iterations) {
+				resident = max(resident, iteration.MemoryBytes)
+			}
+			b.ReportMetric(float64(resident)/1e6, "resident-MB")
 		})
 	}
 }

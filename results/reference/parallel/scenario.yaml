@@ -12,7 +12,7 @@ arrivals:
   every: 30m
   jitter: 2m
 history: 24h
-policies: [openfaas-rps, histogram, thaw]
+policies: [openfaas-rps, histogram, q-resources, thaw]
 thresholds:
   - {measure: failed, max: 0}
   - {measure: unsent, max: 0}
