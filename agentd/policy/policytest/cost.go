@@ -1,6 +1,7 @@
 package policytest
 
 import (
+	"math"
 	"testing"
 
 	"github.com/thaw/thaw/agentd/control"
@@ -40,12 +41,16 @@ var loads = []struct {
 func CheckNoAllocation(t *testing.T, kind policy.Kind, spec string) {
 	for _, load := range loads {
 		call := calling(t, kind, spec, load.gap, load.calls)
-		// AllocsPerRun leaves out its first run, and rounds down.
-		count := testing.AllocsPerRun(1, func() {
-			for range 200 {
-				call()
-			}
-		})
+		// AllocsPerRun leaves out its first run, and rounds down. It also counts what the runtime allocates in the
+		// background, which a second try is spared, while a scaler's own allocations come every time.
+		count := math.Inf(1)
+		for try := 0; try < 3 && count > 0; try++ {
+			count = testing.AllocsPerRun(1, func() {
+				for range 200 {
+					call()
+				}
+			})
+		}
 		if count > 0 {
 			t.Errorf("%s: %v allocations", load.name, count)
 		}
