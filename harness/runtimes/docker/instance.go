@@ -11,6 +11,9 @@ import (
 	"github.com/thaw/thaw/internal/openfaas"
 )
 
+// killedStatus is that of a process ended by SIGKILL.
+const killedStatus = 137
+
 // instance is one container.
 type instance struct {
 	*launcher
@@ -42,8 +45,16 @@ func (c *instance) Address(ctx context.Context) (string, error) {
 
 func (c *instance) ExitCause(ctx context.Context) error {
 	inspected, err := c.engine.ContainerInspect(ctx, c.id, client.ContainerInspectOptions{})
-	if err == nil && inspected.Container.State.OOMKilled {
-		return fmt.Errorf("out of memory at a limit of %d MiB (%w)", inspected.Container.HostConfig.Memory>>20, c.exit)
+	if err != nil {
+		return c.exit
+	}
+	state, mebibytes := inspected.Container.State, inspected.Container.HostConfig.Memory>>20
+	switch {
+	case state.OOMKilled:
+		return fmt.Errorf("out of memory at a limit of %d MiB (%w)", mebibytes, c.exit)
+	case state.ExitCode == killedStatus && mebibytes > 0:
+		// The engine learns of a kill for memory apart from the exit, and sometimes later or never.
+		return fmt.Errorf("killed, perhaps out of memory at a limit of %d MiB (%w)", mebibytes, c.exit)
 	}
 	return c.exit
 }
