@@ -21,6 +21,7 @@ import (
 	"github.com/thaw/thaw/agentd/policy/catalog"
 	"github.com/thaw/thaw/internal/cli"
 	"github.com/thaw/thaw/internal/clock"
+	"github.com/thaw/thaw/internal/demand"
 	"github.com/thaw/thaw/internal/openfaas"
 	"github.com/thaw/thaw/internal/stack"
 )
@@ -76,9 +77,9 @@ func (f flags) loopConfig(kinds []policy.Kind) (loop.Config, policy.Spec, error)
 	spec, badSpec := policy.ParseSpec(f.policy, kinds)
 	password, badPassword := cli.Password(f.passwordFile)
 	gateway, badGateway := openfaas.NewClient(f.gateway, password)
-	metrics, badMetrics := openfaas.NewMetrics(f.metrics)
+	metrics, badMetrics := demand.NewPage(f.metrics)
 	config := loop.Config{
-		Gateway: gateway, Metrics: metrics, All: f.all, Slots: control.DefaultSlots, Needs: spec.Kind.Needs, Patience: resizePatience,
+		Gateway: gateway, Demand: metrics, All: f.all, Slots: control.DefaultSlots, Needs: spec.Kind.Needs, Patience: resizePatience,
 	}
 	var badStack error
 	if f.stack != "" {
@@ -98,7 +99,7 @@ func run(ctx context.Context, config loop.Config, spec policy.Spec, lag policy.S
 	config.Group, config.AfterTick = control.NewGroup(keeper.Policy, lag), saver(keeper.Save, config.Log)
 
 	// A gateway that is down may come back, but a wrong password will not mend itself.
-	functions, err := config.Gateway.List(ctx)
+	functions, err := config.Gateway.List(ctx, "")
 	if refusal, ok := errors.AsType[*openfaas.APIError](err); ok && refusal.Code == http.StatusUnauthorized {
 		return fmt.Errorf("%w; set %s or --password-file to the gateway's password", err, cli.PasswordVariable)
 	}

@@ -51,6 +51,8 @@ type Controller struct {
 	holdUntil      policy.Time
 	next           policy.Time
 	value          float64
+	// restored says that the scaler has a past, but has not seen the present.
+	restored bool
 }
 
 // Next is the tick at which Step must be called even if nothing happens.

@@ -2,7 +2,6 @@
 package loop
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/thaw/thaw/agentd/control"
 	"github.com/thaw/thaw/agentd/policy"
+	"github.com/thaw/thaw/internal/demand"
 	"github.com/thaw/thaw/internal/openfaas"
 	"github.com/thaw/thaw/internal/stack"
 )
@@ -21,8 +21,12 @@ const ManageLabel = "thaw.manage"
 // Config is all that a loop needs.
 type Config struct {
 	Gateway *openfaas.Client
-	Metrics *openfaas.Metrics
-	Group   *control.Group
+	// Namespaces are those to list. With none, the installation's default is.
+	Namespaces []string
+	// Only, if set, hides every other function from the loop.
+	Only   func(openfaas.Status) bool
+	Demand demand.Source
+	Group  *control.Group
 	// All scales every function, not just those with ManageLabel. The policy learns from all either way.
 	All bool
 	// Slots is how many requests fill a replica that sets no max_inflight.
@@ -35,6 +39,12 @@ type Config struct {
 	// Patience is how long a tick waits for its resizes. Slower ones go on behind the next ticks, and failures
 	// are logged. At zero, Step waits for each resize and returns its failure.
 	Patience time.Duration
+	// DryRun changes nothing, and compares what the policy would have done with what happened.
+	DryRun bool
+	// MemoryBudget caps the bytes of the managed functions' replicas. Zero means no cap.
+	MemoryBudget int64
+	// Store, if set, keeps what is learned for the next run.
+	Store Store
 	// AfterTick, if set, is called by Run when no scaler is deciding.
 	AfterTick func(now policy.Time)
 }
@@ -47,9 +57,7 @@ func (c Config) Manages(function openfaas.Status) bool {
 // Loop holds what one tick needs to know of the last.
 type Loop struct {
 	Config
-	// counters is nil until the first reading, which only sets the starting point.
-	counters map[string]openfaas.Counters
-	readAt   policy.Time
+	readAt policy.Time
 	// managed is nil until the first listing.
 	managed map[string]*managed
 	// underWay holds the resizes that have outlasted their tick, by function.
@@ -70,7 +78,7 @@ func (l *Loop) Step(ctx context.Context, now policy.Time) (policy.Time, error) {
 	// A resize that ends after the listing may be only half in it, so it counts as under way for the whole tick.
 	l.collectResizes(now)
 	// Listing first means that a request which a newly ready replica took is already in the counters.
-	functions, err := l.Gateway.List(ctx)
+	functions, err := l.Gateway.List(ctx, "")
 	if err != nil {
 		return now + 1, err
 	}
@@ -78,12 +86,12 @@ func (l *Loop) Step(ctx context.Context, now policy.Time) (policy.Time, error) {
 	if len(functions) == 0 {
 		return now + 1, nil
 	}
-	counters, err := l.Metrics.Read(ctx)
+	sample, err := l.Demand.Read(ctx, int64(now))
 	if err != nil {
 		return now + 1, err
 	}
-	if l.counters == nil {
-		l.counters, l.readAt = counters, now
+	if l.readAt == 0 {
+		l.readAt = now
 	}
 
 	l.Group.Merge(now)
@@ -93,8 +101,7 @@ func (l *Loop) Step(ctx context.Context, now policy.Time) (policy.Time, error) {
 	var problems []error
 	for _, status := range functions {
 		listed[status.Name] = true
-		series := status.Name + "." + cmp.Or(status.Namespace, openfaas.DefaultNamespace)
-		reading := read(status, l.counters[series], counters[series])
+		reading := read(status, sample.Functions[status.Series()])
 		reading.Now, reading.Span = now, max(1, now-l.readAt)
 		due, err := l.stepFunction(ctx, status, reading)
 		if err != nil {
@@ -103,24 +110,14 @@ func (l *Loop) Step(ctx context.Context, now policy.Time) (policy.Time, error) {
 		next = min(next, due)
 	}
 	l.Group.Retain(func(name string) bool { return listed[name] })
-	l.counters, l.readAt = counters, now
+	l.readAt = now
 	return next, errors.Join(problems...)
 }
 
-func read(status openfaas.Status, before, after openfaas.Counters) policy.Reading {
-	// Counters fall only when the gateway has restarted and begun again from zero.
-	if after.Started < before.Started || after.Finished < before.Finished {
-		before = openfaas.Counters{}
-	}
+func read(status openfaas.Status, load demand.Function) policy.Reading {
 	return policy.Reading{
-		Load: policy.Load{
-			Started:  int64(after.Started - before.Started),
-			Finished: int64(after.Finished - before.Finished),
-			Errors:   int64(after.Errors - before.Errors),
-			Refused:  int64(after.Refused - before.Refused),
-			Busy:     max(0, after.Seconds-before.Seconds),
-		},
-		InFlight: max(0, int64(after.Started-after.Finished)),
+		Load:     policy.Load{Started: load.Started, Finished: load.Finished, Errors: load.Errors, Refused: load.Refused, Busy: load.Busy},
+		InFlight: load.InFlight,
 		Desired:  status.Replicas,
 		Ready:    status.AvailableReplicas,
 		Usage:    status.Usage,

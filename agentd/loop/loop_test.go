@@ -11,6 +11,7 @@ import (
 
 	"github.com/thaw/thaw/agentd/control"
 	"github.com/thaw/thaw/agentd/policy"
+	"github.com/thaw/thaw/internal/demand"
 	"github.com/thaw/thaw/internal/openfaas"
 )
 
@@ -46,9 +47,9 @@ func newRig(t *testing.T) *rig {
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
 	gateway, _ := openfaas.NewClient(server.URL, "")
-	metrics, _ := openfaas.NewMetrics(server.URL)
+	metrics, _ := demand.NewPage(server.URL)
 	group := control.NewGroup(policy.Func(func(policy.Function) policy.Scaler { return r }), 0)
-	r.Loop = New(Config{Gateway: gateway, Metrics: metrics, Group: group, Log: slog.New(slog.DiscardHandler)})
+	r.Loop = New(Config{Gateway: gateway, Demand: metrics, Group: group, Log: slog.New(slog.DiscardHandler)})
 	return r
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/thaw/thaw/agentd/control"
 	"github.com/thaw/thaw/agentd/policy"
 	"github.com/thaw/thaw/internal/clock"
+	"github.com/thaw/thaw/internal/demand"
 	"github.com/thaw/thaw/internal/openfaas"
 	"github.com/thaw/thaw/internal/openfaas/openfaastest"
 	"github.com/thaw/thaw/internal/stack"
@@ -117,14 +118,14 @@ func newSite(t tester, edition openfaastest.Edition, functions *stack.Stack) *si
 		s.gateway.Deploy(function.Deployment)
 	}
 	gateway, _ := openfaas.NewClient(s.gateway.URL, openfaastest.Password)
-	metrics, _ := openfaas.NewMetrics(s.gateway.URL)
+	metrics, _ := demand.NewPage(s.gateway.URL)
 	group := control.NewGroup(policy.Func(func(f policy.Function) policy.Scaler {
 		if f.Name == "shop" {
 			s.scalers++
 		}
 		return toldScaler{s, f.Name}
 	}), 0)
-	s.Loop = New(Config{Gateway: gateway, Metrics: metrics, Group: group, All: true, Stack: functions, Log: slog.New(slog.NewTextHandler(&s.log, nil))})
+	s.Loop = New(Config{Gateway: gateway, Demand: metrics, Group: group, All: true, Stack: functions, Log: slog.New(slog.NewTextHandler(&s.log, nil))})
 	return s
 }
 

@@ -44,7 +44,7 @@ func TestAgentdRefusesAWrongPasswordFromThawUp(t *testing.T) {
 	up := thaw(t, dir, "up", "--runtime", "process", "--listen", gateway, "--metrics-listen", metrics, "--password-file", "password")
 	client, _ := openfaas.NewClient("http://"+gateway, "another")
 	eventually(t, "the platform is up", func() bool {
-		_, err := client.List(t.Context())
+		_, err := client.List(t.Context(), "")
 		return err == nil
 	})
 	if log := agentd(t, "--gateway", "http://"+gateway, "--metrics", "http://"+metrics).exits(t, 1).stderr.String(); !strings.Contains(log, "401") {

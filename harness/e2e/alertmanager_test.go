@@ -21,6 +21,7 @@ import (
 	"github.com/thaw/thaw/harness/runtimes/runtimetest"
 	"github.com/thaw/thaw/harness/workload"
 	"github.com/thaw/thaw/internal/clock"
+	"github.com/thaw/thaw/internal/demand"
 	"github.com/thaw/thaw/internal/need"
 	"github.com/thaw/thaw/internal/openfaas"
 )
@@ -77,9 +78,9 @@ func TestOpenFaaSCETakesTheSameStepsAsPrometheusAndAlertmanager(t *testing.T) {
 
 	// Prometheus picks the phase of its evaluations, so the policy's clock is set to the same phase.
 	ticks := clock.New(workload.Epoch.Add(time.Since(evaluated)))
-	metrics, _ := openfaas.NewMetrics(emulated.MetricsURL())
+	metrics, _ := demand.NewPage(emulated.MetricsURL())
 	agent := loop.New(loop.Config{
-		Gateway: clientOf(emulated), Metrics: metrics, All: true, Log: slog.New(slog.DiscardHandler),
+		Gateway: clientOf(emulated), Demand: metrics, All: true, Log: slog.New(slog.DiscardHandler),
 		Group: control.NewGroup(openfaasce.Kind.New(nil), 0),
 	})
 	go agent.Run(t.Context(), ticks)
@@ -154,7 +155,7 @@ func startLoad(ctx context.Context, gateway *platform.Platform, ticks *clock.Clo
 }
 
 func noteSteps(t *testing.T, steps map[string][]step, gateway *platform.Platform, now time.Duration) {
-	functions, err := clientOf(gateway).List(t.Context())
+	functions, err := clientOf(gateway).List(t.Context(), "")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -72,7 +72,7 @@ func TestCtrlCTwiceStillSavesTheRunAsIncomplete(t *testing.T) {
 		run := thaw(t, t.TempDir(), "eval", "parallel", "--json", "--runtime", runtime, "--listen", gateway)
 		client, _ := openfaas.NewClient("http://"+gateway, password)
 		eventually(t, "some requests are answered", func() bool {
-			functions, _ := client.List(t.Context())
+			functions, _ := client.List(t.Context(), "")
 			return len(functions) > 0 && functions[0].InvocationCount > 20
 		})
 		summary := run.interrupt(t).interrupt(t).exits(t, 1).summary(t)

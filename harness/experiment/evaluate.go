@@ -19,6 +19,7 @@ import (
 	"github.com/thaw/thaw/harness/workload"
 	"github.com/thaw/thaw/internal/cli"
 	"github.com/thaw/thaw/internal/clock"
+	"github.com/thaw/thaw/internal/demand"
 	"github.com/thaw/thaw/internal/durations"
 	"github.com/thaw/thaw/internal/openfaas"
 	"github.com/thaw/thaw/internal/plain"
@@ -207,7 +208,7 @@ func (e *Evaluation) runArm(ctx context.Context, runtime runtimes.Runtime, fresh
 // setUp deploys through the API, and asks for the replicas that the history left each function.
 func (e *Evaluation) setUp(ctx context.Context, gateway *platform.Platform, group *control.Group, states []sim.State) (*loop.Loop, error) {
 	client, badGateway := openfaas.NewClient(gateway.URL(), gateway.Password())
-	metrics, badMetrics := openfaas.NewMetrics(gateway.MetricsURL())
+	metrics, badMetrics := demand.NewPage(gateway.MetricsURL())
 	if err := errors.Join(badGateway, badMetrics); err != nil {
 		return nil, err
 	}
@@ -225,7 +226,7 @@ func (e *Evaluation) setUp(ctx context.Context, gateway *platform.Platform, grou
 		}
 	}
 	return loop.New(loop.Config{
-		Gateway: client, Metrics: metrics, Group: group, All: true,
+		Gateway: client, Demand: metrics, Group: group, All: true,
 		Slots: e.slots(), Log: slog.New(slog.DiscardHandler),
 	}), nil
 }

@@ -19,16 +19,16 @@ const (
 	plannedRefusals = 0.01
 )
 
-// demand is what an operator could know of a function when scoring begins.
-type demand struct {
+// pastLoad is what an operator could know of a function when scoring begins.
+type pastLoad struct {
 	exec time.Duration
 	// peak is the history's busiest minute in requests a second, or zero if it has no call.
 	peak float64
 }
 
-func (p *Plan) demandOf(m *member, f *sim.Function) demand {
+func (p *Plan) demandOf(m *member, f *sim.Function) pastLoad {
 	history := m.traced.Stats(0, p.traffic.History)
-	known := demand{exec: f.Earlier.Exec.Mean(), peak: float64(history.BusiestMinute) / 60}
+	known := pastLoad{exec: f.Earlier.Exec.Mean(), peak: float64(history.BusiestMinute) / 60}
 	if p.historyTimes().playsOwnDurations(m) {
 		// A target has no effect until a call has been served, so the first one gives nothing away.
 		first, _ := m.traced.Calls(p.Seed, 0, p.traffic.End())()
@@ -38,7 +38,7 @@ func (p *Plan) demandOf(m *member, f *sim.Function) demand {
 }
 
 // setTargets gives a trace's function the settings that a careful operator would. It keeps any that the stack gives.
-func setTargets(m *member, f *sim.Function, known demand) {
+func setTargets(m *member, f *sim.Function, known pastLoad) {
 	limit, slots, share := float64(f.Limits.MilliCPU)/1000, float64(f.Slots), f.Earlier.CPUShare
 	// fullCores is what a replica with no free slot would use.
 	fullCores, capacity := cmp.Or(share*slots, limit, 1), slots/known.exec.Seconds()

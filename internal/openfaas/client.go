@@ -33,6 +33,8 @@ type APIError struct {
 	Call string
 	Code int
 	Body string
+	// RetryAfter is zero unless the answer asks for a pause.
+	RetryAfter time.Duration
 }
 
 func (e *APIError) Error() string {
@@ -76,10 +78,33 @@ func (c *Client) CreateSecret(ctx context.Context, secret Secret) error {
 	return c.call(ctx, callTimeout, http.MethodPost, "secrets", nil, secret, nil)
 }
 
-// List returns the functions of the default namespace, with usage where the platform reports it.
-func (c *Client) List(ctx context.Context) ([]Status, error) {
+// Remove deletes a function.
+func (c *Client) Remove(ctx context.Context, name, namespace string) error {
+	request := RemoveRequest{FunctionName: name, Namespace: namespace}
+	return c.call(ctx, callTimeout, http.MethodDelete, "functions", in(namespace), request, nil)
+}
+
+// Namespaces returns those in which the installation runs functions.
+func (c *Client) Namespaces(ctx context.Context) ([]string, error) {
+	var names []string
+	err := c.call(ctx, callTimeout, http.MethodGet, "namespaces", nil, nil, &names)
+	return names, err
+}
+
+// in names a namespace in a query. Empty is the installation's default.
+func in(namespace string) url.Values {
+	if namespace == "" {
+		return url.Values{}
+	}
+	return url.Values{"namespace": {namespace}}
+}
+
+// List returns a namespace's functions, with usage where the platform reports it.
+func (c *Client) List(ctx context.Context, namespace string) ([]Status, error) {
 	var functions []Status
-	err := c.call(ctx, callTimeout, http.MethodGet, "functions", url.Values{"usage": {"1"}}, nil, &functions)
+	query := in(namespace)
+	query.Set("usage", "1")
+	err := c.call(ctx, callTimeout, http.MethodGet, "functions", query, nil, &functions)
 	for i := range functions {
 		functions[i].dropZeros()
 	}
@@ -93,7 +118,7 @@ var ErrUnknownField = errors.New("the gateway reports a setting that this versio
 func (c *Client) Status(ctx context.Context, name, namespace string) (Status, error) {
 	var text json.RawMessage
 	var status Status
-	if err := c.call(ctx, callTimeout, http.MethodGet, "function/"+url.PathEscape(name), url.Values{"namespace": {namespace}}, nil, &text); err != nil {
+	if err := c.call(ctx, callTimeout, http.MethodGet, "function/"+url.PathEscape(name), in(namespace), nil, &text); err != nil {
 		return status, err
 	}
 	if err := json.Unmarshal(text, &status); err != nil {
@@ -112,8 +137,7 @@ func (c *Client) Status(ctx context.Context, name, namespace string) (Status, er
 func (c *Client) Scale(ctx context.Context, name, namespace string, replicas int) error {
 	// Providers differ in whether they read the name and namespace from the URL or the body.
 	request := ScaleRequest{ServiceName: name, Namespace: namespace, Replicas: replicas}
-	query := url.Values{"namespace": {namespace}}
-	return c.call(ctx, callTimeout, http.MethodPost, "scale-function/"+url.PathEscape(name), query, request, nil)
+	return c.call(ctx, callTimeout, http.MethodPost, "scale-function/"+url.PathEscape(name), in(namespace), request, nil)
 }
 
 func (c *Client) call(ctx context.Context, timeout time.Duration, method, path string, query url.Values, body, answer any) error {
@@ -158,7 +182,8 @@ func send(request *http.Request, success int, read func(io.Reader) error) error 
 	call := request.Method + " " + request.URL.String()
 	if response.StatusCode/100 != 2 || (success != anySuccess && response.StatusCode != success) {
 		text, _ := io.ReadAll(io.LimitReader(response.Body, longestErrorLen))
-		return &APIError{Call: call, Code: response.StatusCode, Body: strings.TrimSpace(string(text))}
+		pause, _ := time.ParseDuration(response.Header.Get("Retry-After") + "s")
+		return &APIError{Call: call, Code: response.StatusCode, Body: strings.TrimSpace(string(text)), RetryAfter: pause}
 	}
 	if err := read(io.LimitReader(response.Body, largestAnswer)); err != nil {
 		return fmt.Errorf("%s: reading the answer: %w", call, err)

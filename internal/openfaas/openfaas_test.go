@@ -54,7 +54,7 @@ func TestThePasswordGoesNowhereElse(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, err = client.List(t.Context())
+	_, err = client.List(t.Context(), "")
 	if refusal, ok := errors.AsType[*APIError](err); !ok || refusal.Code != http.StatusTemporaryRedirect {
 		t.Errorf("got %v", err)
 	}

@@ -21,6 +21,32 @@ func (p Provider) Embedded() bool { return p.Name == "thaw" }
 // RollsOut reports whether it is OpenFaaS on Kubernetes, whose old replicas serve until the new are ready.
 func (p Provider) RollsOut() bool { return !p.Embedded() && p.Orchestration == "kubernetes" }
 
+// Community reports whether it is Community Edition on Kubernetes.
+func (p Provider) Community() bool { return p.Name == "faas-netes-ce" }
+
+// Faasd reports whether it is an edition of faasd, whose list of functions leaves out the ready replicas.
+func (p Provider) Faasd() bool { return p.Orchestration == "containerd" }
+
+// Range is the replica counts that a platform allows.
+type Range struct {
+	Least int `json:"least"`
+	Most  int `json:"most"`
+}
+
+// AnyCount is the Range of a platform with no limits of its own.
+var AnyCount = Range{0, MaxReplicas}
+
+// Range is what the edition is known to allow.
+func (p Provider) Range() Range {
+	switch {
+	case p.Community():
+		return Range{1, communityMaxReplicas}
+	case p.Name == "faasd-ce":
+		return Range{1, 1}
+	}
+	return AnyCount
+}
+
 // Differences names the settings, limits aside, in which a function is not what the deployment would make it.
 // It shows no value, since one may be secret.
 func (p Provider) Differences(deployment Deployment, status Status) []string {
@@ -50,7 +76,7 @@ func (p Provider) Differences(deployment Deployment, status Status) []string {
 	compareKeys("annotation", deployment.Annotations, status.Annotations, map[string]string{"prometheus.io.scrape": "false"})
 
 	// Community Edition is known to leave these three out. From any other, silence may mean that they are not set.
-	silent := p.Name == "faas-netes-ce"
+	silent := p.Community()
 	if !silent || len(status.EnvVars) > 0 {
 		compareKeys("environment variable", deployment.EnvVars, status.EnvVars, nil)
 	}

@@ -1,7 +1,10 @@
 // Package openfaas describes the OpenFaaS REST API and the gateway's metrics, and is a client of both.
 package openfaas
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 const (
 	// DefaultNamespace is where functions live unless a request names another.
@@ -57,6 +60,17 @@ type Status struct {
 	InvocationCount   float64   `json:"invocationCount,omitempty"`
 	CreatedAt         time.Time `json:"createdAt,omitzero"`
 	Usage             *Usage    `json:"usage,omitempty"`
+}
+
+// Series is the value of FunctionLabel in the function's metrics.
+func (s Status) Series() string { return s.Name + "." + cmp.Or(s.Namespace, DefaultNamespace) }
+
+// QualifiedName has the namespace after a dot, unless that is DefaultNamespace.
+func (s Status) QualifiedName() string {
+	if s.Namespace == "" || s.Namespace == DefaultNamespace {
+		return s.Name
+	}
+	return s.Series()
 }
 
 // Usage is summed over a function's replicas.
