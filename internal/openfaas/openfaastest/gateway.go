@@ -4,13 +4,9 @@ package openfaastest
 
 import (
 	"cmp"
-	"encoding/json"
-	"fmt"
-	"maps"
+	"context"
 	"net/http"
 	"net/http/httptest"
-	"slices"
-	"strconv"
 	"sync"
 	"time"
 
@@ -33,29 +29,49 @@ var (
 	Embedded = Edition{Name: "thaw", Orchestration: "docker"}
 )
 
-// Function is the whole truth about a function, of which an edition reports a part.
-type Function struct {
-	openfaas.Deployment
-	Replicas, Ready int
-	Usage           *openfaas.Usage
-	// Served and Failed count its requests.
-	Served, Failed int
-	// Updates counts the PUTs that it has taken.
-	Updates int
-	// Extra are further fields of its status.
-	Extra map[string]any
+// free reports whether the edition has Community Edition's gateway and limits.
+func (e Edition) free() bool { return e == Community || e == Faasd }
 
-	createdAt time.Time
+// Options are how an installation is set up. The zero value is what Start uses.
+type Options struct {
+	// StartUp is how long a replica takes to become ready. At zero, replicas become ready only by Change.
+	StartUp time.Duration
+	// Work is how long a function takes to answer.
+	Work time.Duration
+	// NoScaleFromZero makes a call that finds no ready replica fail, rather than wait for one.
+	NoScaleFromZero bool
+	// Skew is how far the gateway's clock is ahead.
+	Skew time.Duration
+	// Namespaces exist besides the default one and those that Deploy has named.
+	Namespaces []string
+	// Unpullable are the images that no registry has.
+	Unpullable []string
+	// TLS serves with a certificate of a private CA, which Certificate returns.
+	TLS bool
+	// Prefix is a path such as "/faas", under which everything is served.
+	Prefix string
+	// Token, if set, is the bearer token that is accepted in place of Password.
+	Token string
 }
 
-// Gateway serves the API and the metrics at one URL. It is safe for concurrent use.
+// Gateway serves the API, the functions and the metrics at one URL, which includes any prefix.
+// It is safe for concurrent use.
 type Gateway struct {
 	*httptest.Server
 	edition Edition
+	options Options
+	// closing ends when the test does.
+	closing context.Context
+	running sync.WaitGroup
 
-	mu         sync.Mutex
-	functions  map[string]*Function
+	mu sync.Mutex
+	// functions, and the other maps of functions and secrets, are by "name.namespace".
+	functions map[string]*Function
+	// removed keeps the counters of deleted functions, which a gateway goes on showing.
+	removed    map[string]*Function
+	secrets    map[string]openfaas.Secret
 	intercepts map[string]Intercept
+	restarts   int
 }
 
 // Intercept answers a call in the gateway's place. It may call usual to have the gateway do its work.
@@ -63,47 +79,100 @@ type Intercept func(w http.ResponseWriter, r *http.Request, usual http.Handler)
 
 // The calls that can be intercepted.
 const (
-	Info    = "GET /system/info"
-	List    = "GET /system/functions"
-	Status  = "GET /system/function/{name}"
-	Update  = "PUT /system/functions"
-	Scale   = "POST /system/scale-function/{name}"
-	Metrics = "GET /metrics"
+	Info         = "GET /system/info"
+	Namespaces   = "GET /system/namespaces"
+	List         = "GET /system/functions"
+	Status       = "GET /system/function/{name}"
+	Create       = "POST /system/functions"
+	Update       = "PUT /system/functions"
+	Delete       = "DELETE /system/functions"
+	Scale        = "POST /system/scale-function/{name}"
+	ListSecrets  = "GET /system/secrets"
+	CreateSecret = "POST /system/secrets"
+	DeleteSecret = "DELETE /system/secrets"
+	Metrics      = "GET /metrics"
+	Health       = "GET /healthz"
+	Invoke       = "/function/{target...}"
 )
 
 // Start serves a gateway with no functions on loopback, until the test ends.
 func Start(t interface{ Cleanup(func()) }, edition Edition) *Gateway {
-	g := &Gateway{edition: edition, functions: map[string]*Function{}, intercepts: map[string]Intercept{}}
+	return StartWith(t, edition, Options{})
+}
+
+// StartWith is Start for an installation that is set up otherwise.
+func StartWith(t interface{ Cleanup(func()) }, edition Edition, options Options) *Gateway {
+	closing, closeNow := context.WithCancel(context.Background())
+	g := &Gateway{
+		edition: edition, options: options, closing: closing,
+		functions: map[string]*Function{}, removed: map[string]*Function{},
+		secrets: map[string]openfaas.Secret{}, intercepts: map[string]Intercept{},
+	}
 	mux := http.NewServeMux()
 	for call, handler := range map[string]http.HandlerFunc{
-		Info: g.info, List: g.list, Status: g.status, Update: g.update, Scale: g.scale, Metrics: g.metrics,
+		Info: g.info, Namespaces: g.namespaces, List: g.list, Status: g.status,
+		Create: g.create, Update: g.update, Delete: g.delete, Scale: g.scale,
+		ListSecrets: g.listSecrets, CreateSecret: g.createSecret, DeleteSecret: g.deleteSecret,
 	} {
-		mux.Handle(call, g.serve(call, handler))
+		mux.Handle(call, g.guarded(g.intercepted(call, g.exclusive(handler))))
 	}
-	g.Server = httptest.NewServer(mux)
-	t.Cleanup(g.Close)
+	mux.Handle(Metrics, g.intercepted(Metrics, g.exclusive(g.metrics)))
+	mux.Handle(Health, g.intercepted(Health, func(http.ResponseWriter, *http.Request) {}))
+	mux.Handle(Invoke, g.intercepted(Invoke, g.invoke))
+	g.Server = httptest.NewUnstartedServer(http.StripPrefix(options.Prefix, mux))
+	if options.TLS {
+		g.StartTLS()
+	} else {
+		g.Start()
+	}
+	g.URL += options.Prefix
+	t.Cleanup(func() {
+		closeNow()
+		g.Close()
+		g.running.Wait()
+	})
 	return g
 }
 
-func (g *Gateway) serve(call string, handler http.HandlerFunc) http.HandlerFunc {
-	usual := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		handler(w, r)
-	})
+func (g *Gateway) guarded(next http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		user, password, _ := r.BasicAuth()
+		admitted := user == openfaas.User && password == Password
+		if g.options.Token != "" {
+			admitted = r.Header.Get("Authorization") == "Bearer "+g.options.Token
+		}
+		if !admitted {
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		next(w, r)
+	}
+}
+
+func (g *Gateway) intercepted(call string, usual http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		g.mu.Lock()
 		intercept := g.intercepts[call]
 		g.mu.Unlock()
-		switch user, password, _ := r.BasicAuth(); {
-		case call != Metrics && (user != openfaas.User || password != Password):
-			w.WriteHeader(http.StatusUnauthorized)
-		case intercept != nil:
+		if intercept != nil {
 			intercept(w, r, usual)
-		default:
+		} else {
 			usual(w, r)
 		}
 	}
+}
+
+func (g *Gateway) exclusive(handler http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) { g.locked(func() { handler(w, r) }) }
+}
+
+// locked does work on functions whose replicas are up to date, and then starts any that it asked for.
+func (g *Gateway) locked(work func()) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.advanceStarts()
+	work()
+	g.advanceStarts()
 }
 
 // Intercept replaces the answer to a call. Nil puts the usual one back.
@@ -113,112 +182,17 @@ func (g *Gateway) Intercept(call string, intercept Intercept) {
 	g.intercepts[call] = intercept
 }
 
-// Deploy creates or updates a function, as its user would.
-func (g *Gateway) Deploy(deployment openfaas.Deployment) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if f := g.functions[deployment.Service]; f != nil {
-		g.redeploy(f, deployment)
-		return
-	}
-	scaling, _ := deployment.Scaling()
-	g.functions[deployment.Service] = &Function{Deployment: deployment, Replicas: scaling.Min, Ready: scaling.Min, createdAt: time.Now()}
-}
-
-// Function returns a shallow copy of a deployed function.
-func (g *Gateway) Function(name string) (copied Function) {
-	g.Change(name, func(f *Function) { copied = *f })
-	return copied
-}
-
-// Change edits a deployed function. Replicas become ready only by this.
-func (g *Gateway) Change(name string, change func(*Function)) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	change(g.functions[name])
-}
-
-func (g *Gateway) redeploy(f *Function, deployment openfaas.Deployment) {
-	f.Deployment = deployment
-	f.Updates++
-	if least, err := strconv.Atoi(f.Labels[openfaas.ScaleLabelPrefix+"min"]); err == nil && g.edition.Orchestration == "kubernetes" {
-		f.Replicas, f.Ready = least, min(f.Ready, least)
-	}
-	if g.edition == Faasd {
-		f.Ready, f.createdAt = 0, time.Now()
-	}
-}
-
-func (g *Gateway) accept(w http.ResponseWriter) {
-	if g.edition != Faasd {
-		w.WriteHeader(http.StatusAccepted)
-	}
-}
-
-func (g *Gateway) info(w http.ResponseWriter, _ *http.Request) {
-	_ = json.NewEncoder(w).Encode(map[string]any{"provider": openfaas.Provider(g.edition)})
-}
-
-func (g *Gateway) list(w http.ResponseWriter, r *http.Request) {
-	statuses := []any{}
-	for _, name := range slices.Sorted(maps.Keys(g.functions)) {
-		statuses = append(statuses, g.report(g.functions[name], r))
-	}
-	_ = json.NewEncoder(w).Encode(statuses)
-}
-
-func (g *Gateway) status(w http.ResponseWriter, r *http.Request) {
-	if f := g.functions[r.PathValue("name")]; f != nil {
-		_ = json.NewEncoder(w).Encode(g.report(f, r))
-	} else {
-		http.NotFound(w, r)
-	}
-}
-
-func (g *Gateway) update(w http.ResponseWriter, r *http.Request) {
-	var deployment openfaas.Deployment
-	err := json.NewDecoder(r.Body).Decode(&deployment)
-	_, badLimits := deployment.Limits.Parse()
-	switch f := g.functions[deployment.Service]; {
-	case err != nil:
-		w.WriteHeader(http.StatusBadRequest)
-	case f == nil:
-		http.NotFound(w, r)
-	case badLimits != nil && g.edition == Community: // The answer is an empty 200.
-	case badLimits != nil:
-		w.WriteHeader(http.StatusBadRequest)
-	default:
-		g.redeploy(f, deployment)
-		g.accept(w)
-	}
-}
-
-func (g *Gateway) scale(w http.ResponseWriter, r *http.Request) {
-	var request openfaas.ScaleRequest
-	err := json.NewDecoder(r.Body).Decode(&request)
-	f := g.functions[r.PathValue("name")]
-	switch {
-	case err != nil:
-		w.WriteHeader(http.StatusBadRequest)
-	case f == nil && g.edition == Community:
-		w.WriteHeader(http.StatusInternalServerError)
-	case f == nil:
-		http.NotFound(w, r)
-	default:
-		if most, capped := map[Edition]int{Community: 5, Faasd: 1}[g.edition]; capped {
-			request.Replicas = min(max(request.Replicas, 1), most)
+// Restart is the gateway's: its counters begin again, and a function has none until its next call. Replicas stay.
+func (g *Gateway) Restart() {
+	g.locked(func() {
+		g.restarts++
+		clear(g.removed)
+		for _, f := range g.functions {
+			f.Served, f.Failed, f.InFlight, f.Seconds = 0, 0, 0, 0
 		}
-		f.Replicas, f.Ready = request.Replicas, min(f.Ready, request.Replicas)
-		g.accept(w)
-	}
+	})
 }
 
-func (g *Gateway) metrics(w http.ResponseWriter, _ *http.Request) {
-	for name, f := range g.functions {
-		series := fmt.Sprintf("%s=%q", openfaas.FunctionLabel, name+"."+cmp.Or(f.Namespace, openfaas.DefaultNamespace))
-		fmt.Fprintf(w, "%s{%s} %d\n", openfaas.MetricReplicas, series, f.Replicas)
-		fmt.Fprintf(w, "%s{%s} %d\n", openfaas.MetricStarted, series, f.Served+f.Failed)
-		fmt.Fprintf(w, "%s{%s,code=\"200\"} %d\n", openfaas.MetricFinished, series, f.Served)
-		fmt.Fprintf(w, "%s{%s,code=\"500\"} %d\n", openfaas.MetricFinished, series, f.Failed)
-	}
+func keyOf(name, namespace string) string {
+	return name + "." + cmp.Or(namespace, openfaas.DefaultNamespace)
 }
