@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/thaw/thaw/agentd/policy"
+	"github.com/thaw/thaw/harness/builtin"
 	"github.com/thaw/thaw/harness/experiment"
 	"github.com/thaw/thaw/harness/results"
 	"github.com/thaw/thaw/harness/runtimes"
@@ -60,6 +61,8 @@ func evalCommand(kinds []policy.Kind) *cobra.Command {
 				if err := evaluation.Check(ctx, runtime); err != nil {
 					if ctx.Err() != nil {
 						return experiment.ErrInterrupted
+					} else if errors.Is(err, builtin.ErrNoBinary) {
+						return err
 					}
 					return cli.Exit(cli.BadInput, err)
 				}

@@ -3,6 +3,7 @@ package builtin
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -18,6 +19,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/thaw/thaw"
+	"github.com/thaw/thaw/internal/cache"
 )
 
 // Image is the name under which stack.yml refers to the built-in functions.
@@ -38,13 +40,12 @@ var (
 	}
 )
 
-// Binary returns the path of the functions' static binary for a target, building it from the
-// embedded source unless the user's cache has it. Any number of processes may call it at once.
+// ErrNoBinary is wrapped in the error for a binary that is not at hand and could not be built. No stack is at fault.
+var ErrNoBinary = errors.New("cannot build the built-in functions")
+
+// Binary returns the path of the functions' static binary for a target: the one that a release ships, or else one
+// that is built from the embedded source into the user's cache. Any number of processes may call it at once.
 func Binary(ctx context.Context, goos, goarch string) (path string, err error) {
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return "", fmt.Errorf("find a place for the built-in functions: %w", err)
-	}
 	source, err := fs.Sub(thaw.Functions, "functions")
 	if err != nil {
 		return "", err
@@ -53,12 +54,19 @@ func Binary(ctx context.Context, goos, goarch string) (path string, err error) {
 	if err != nil {
 		return "", err
 	}
-	path = filepath.Join(cache, "thaw", "functions-"+key, program)
+	if path, found := shipped(shippedName(goos, goarch, key)); found {
+		return path, nil
+	}
+	folder, err := cache.Path("functions-" + key)
+	if err != nil {
+		return "", fmt.Errorf("%w: %w", ErrNoBinary, err)
+	}
+	path = filepath.Join(folder, program)
 	if exists(path) {
 		return path, nil
 	}
 	if err := build(ctx, source, goos, goarch, path); err != nil {
-		return "", fmt.Errorf("build the built-in functions for %s/%s: %w", goos, goarch, err)
+		return "", fmt.Errorf("%w for %s/%s: %w", ErrNoBinary, goos, goarch, err)
 	}
 	return path, nil
 }
@@ -81,15 +89,15 @@ func cacheKey(source fs.FS, goos, goarch string) (string, error) {
 func build(ctx context.Context, source fs.FS, goos, goarch, path string) error {
 	goProgram, err := exec.LookPath("go")
 	if err != nil {
-		return fmt.Errorf("install Go (https://go.dev/dl) and put it on PATH: %w", err)
+		return fmt.Errorf("keep a release's %s-* files beside thaw, or install Go (https://go.dev/dl) and put it on PATH: %w", program, err)
 	}
 	dir := filepath.Dir(path)
 	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
+		return cache.Unwritable(err)
 	}
 	lock := flock.New(filepath.Join(dir, "lock"))
 	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
-		return err
+		return cmp.Or(ctx.Err(), cache.Unwritable(err))
 	}
 	defer lock.Close()
 	if exists(path) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/thaw/thaw/agentd/policy"
+	"github.com/thaw/thaw/harness/builtin"
 	"github.com/thaw/thaw/harness/calibrate"
 	"github.com/thaw/thaw/harness/results"
 	"github.com/thaw/thaw/harness/scenario"
@@ -130,6 +131,9 @@ func (p *Plan) parseSpecs() error {
 }
 
 func (p *Plan) aboutFunction(function stack.Function, err error) error {
+	if errors.Is(err, builtin.ErrNoBinary) {
+		return err
+	}
 	if p.Stack == nil {
 		return fmt.Errorf("function %q: %w", function.Service, err)
 	}

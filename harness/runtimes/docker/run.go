@@ -13,6 +13,8 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/moby/moby/client"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/thaw/thaw/internal/cache"
 )
 
 const (
@@ -35,13 +37,12 @@ type run struct {
 }
 
 func beginRun(e *engine) (*run, error) {
-	cache, err := os.UserCacheDir()
+	folder, err := cache.Path("docker-runs-v1")
 	if err != nil {
 		return nil, err
 	}
-	folder := filepath.Join(cache, "thaw", "docker-runs-v1")
 	if err := os.MkdirAll(folder, 0o700); err != nil {
-		return nil, err
+		return nil, cache.Unwritable(err)
 	}
 	// Engines on one machine can share an ID.
 	engineHash := sha256.Sum256([]byte(e.info.ID + "\n" + e.info.DockerRootDir))
