@@ -55,5 +55,6 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer, extra ..
 		}),
 	}
 	given.register(command.Flags())
+	cli.CompleteFlag(command, "policy", cli.Specs(catalog.With(extra...)))
 	return cli.Run(ctx, command, args, stdout, &failure)
 }

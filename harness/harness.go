@@ -19,7 +19,11 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer, extra ..
 	root := &cobra.Command{
 		Use:   "thaw",
 		Short: "Find the scaling policy that gives OpenFaaS functions the fewest cold starts for their memory",
+		Example: "  thaw eval sequential --quick\n" +
+			"  thaw simulate --trace synthetic --history 9d\n" +
+			"  thaw init && thaw eval scenario.yaml --stack stack.yml",
 	}
 	root.AddCommand(evalCommand(kinds), simulateCommand(kinds), trainCommand(), policiesCommand(kinds), upCommand(), serveCommand(), tracecmd.Command())
+	completeFlags(root, kinds)
 	return cli.Run(ctx, root, args, stdout, stderr)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"os"
@@ -16,6 +17,7 @@ import (
 	"github.com/thaw/thaw/harness/service"
 	"github.com/thaw/thaw/harness/store"
 	"github.com/thaw/thaw/internal/cli"
+	"github.com/thaw/thaw/internal/progress"
 )
 
 // An OpenFaaS function takes no flags, so these variables stand in for --db and --db-file.
@@ -73,7 +75,8 @@ func (f *serveFlags) run(command *cobra.Command) error {
 	}
 	fmt.Fprintf(command.OutOrStdout(), "Service:  http://%s\nDatabase: %s\n", listener.Addr(), database)
 	log := slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
-	return service.Serve(command.Context(), listener, service.Config{Store: database, Token: token, Log: log})
+	// Uploads and trainings run side by side, and their progress is no part of the log.
+	return service.Serve(progress.To(command.Context(), io.Discard), listener, service.Config{Store: database, Token: token, Log: log})
 }
 
 func (f *serveFlags) databaseAddress() (string, error) {

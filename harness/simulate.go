@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"fmt"
 	"github.com/spf13/cobra"
 
 	"github.com/thaw/thaw/agentd/policy"
@@ -8,6 +9,7 @@ import (
 	"github.com/thaw/thaw/harness/experiment"
 	"github.com/thaw/thaw/harness/results"
 	"github.com/thaw/thaw/internal/cli"
+	"github.com/thaw/thaw/internal/progress"
 )
 
 func simulateCommand(kinds []policy.Kind) *cobra.Command {
@@ -50,15 +52,17 @@ func simulateCommand(kinds []policy.Kind) *cobra.Command {
 			if err := loadModels(command.Context(), plan); err != nil {
 				return err
 			}
-			progress := newProgress(command.ErrOrStderr())
-			simulated.Progress = progress.showSimulation
+			ctx, task := progress.Begin(command.Context(), "")
+			simulated.Progress = func(number, of int, spec string) {
+				task.Describe(fmt.Sprintf("[%d/%d] Simulating %s", number, of, spec))
+			}
 			simulation, err := plan.Simulated(simulated)
 			if err != nil {
 				return cli.Exit(cli.BadInput, err)
 			}
 			return shared.record(command, plan, func(folder *results.Folder) (results.Summary, error) {
-				defer progress.end()
-				return simulation.Run(command.Context(), folder)
+				defer task.End()
+				return simulation.Run(ctx, folder)
 			})
 		}),
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/thaw/thaw/harness/trace/huawei"
 	"github.com/thaw/thaw/internal/plain"
+	"github.com/thaw/thaw/internal/progress"
 	"github.com/thaw/thaw/internal/table"
 )
 
@@ -90,7 +91,9 @@ func (r *reader) survey(path, absolute string) error {
 	if err := r.noteRun(absolute); err != nil {
 		return err
 	}
-	rows, err := table.Open(r.ctx, path, isKnown)
+	ctx, task := progress.Begin(r.ctx, "Counting the rows of "+path)
+	defer task.End()
+	rows, err := table.Open(ctx, path, isKnown)
 	if err != nil {
 		unreadable := table.Unreadable(path, wantedColumns)
 		if unreadable != nil && r.isRunsOtherFile(absolute) {

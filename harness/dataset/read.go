@@ -8,6 +8,7 @@ import (
 
 	"github.com/thaw/thaw/internal/openfaas"
 	"github.com/thaw/thaw/internal/plain"
+	"github.com/thaw/thaw/internal/progress"
 	"github.com/thaw/thaw/internal/table"
 )
 
@@ -75,7 +76,9 @@ func read(ctx context.Context, most bounds, paths []string) (*Dataset, error) {
 }
 
 func (r *reader) scan(f file, read func(file, *table.Reader)) error {
-	rows, err := table.Open(r.ctx, f.path, isKnown)
+	ctx, task := progress.Begin(r.ctx, "Reading "+f.path)
+	defer task.End()
+	rows, err := table.Open(ctx, f.path, isKnown)
 	if err != nil {
 		return err
 	}

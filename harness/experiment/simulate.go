@@ -9,6 +9,7 @@ import (
 	"github.com/thaw/thaw/harness/measure"
 	"github.com/thaw/thaw/harness/results"
 	"github.com/thaw/thaw/harness/sim"
+	"github.com/thaw/thaw/internal/progress"
 )
 
 // Simulated says how to run in the simulator.
@@ -78,7 +79,7 @@ func (s *Simulation) runArm(ctx context.Context, _ int, spec policy.Spec, fresh 
 func (s *Simulation) score(ctx context.Context, spec string, fresh policy.Policy, observers []sim.Observer) ([]*measure.Accumulator, error) {
 	s.begun++
 	s.Progress(s.begun, s.planned, spec)
-	scores, err := sim.Score(ctx, &s.model, fresh, s.traffic, observers)
+	scores, err := sim.Score(progress.Part(ctx, s.begun-1, 1, s.planned), &s.model, fresh, s.traffic, observers)
 	if err == nil {
 		err = s.traceErr()
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/thaw/thaw/internal/durations"
 	"github.com/thaw/thaw/internal/mlp"
 	"github.com/thaw/thaw/internal/plain"
+	"github.com/thaw/thaw/internal/progress"
 )
 
 const (
@@ -81,13 +82,7 @@ func Run(ctx context.Context, settings Settings, seed uint64, traces []*trace.Tr
 	model := thaw.Model{Trained: []string{fmt.Sprintf("%s, seed %d", settings.spec, seed)}}
 	for _, t := range traces {
 		from := sourceOf(len(t.Functions), t.Length, 1)
-		for _, function := range t.Functions {
-			if ctx.Err() != nil {
-				return nil, Report{}, context.Cause(ctx)
-			}
-			c.play(from, function.Calls(seed, 0, t.Length))
-		}
-		if err := t.Err(); err != nil {
+		if err := c.playTrace(ctx, from, t, seed); err != nil {
 			return nil, Report{}, err
 		}
 		model.Trained = append(model.Trained, strings.TrimSpace(fmt.Sprintf("%s of %s, over %s. %s",
@@ -103,16 +98,32 @@ func Run(ctx context.Context, settings Settings, seed uint64, traces []*trace.Tr
 		return nil, Report{}, errors.New("the traces have too few calls to learn from")
 	}
 
+	ctx, task := progress.Begin(ctx, "Fitting the networks")
+	defer task.End()
+	// The second network is the smaller, and takes a quarter of the steps.
 	var err error
-	if model.Minute, err = mlp.Fit(ctx, &c.minute, minuteLayers, settings.steps, c.random); err != nil {
+	if model.Minute, err = mlp.Fit(progress.Part(ctx, 0, 9, 10), &c.minute, minuteLayers, settings.steps, c.random); err != nil {
 		return nil, Report{}, err
 	}
-	if model.More, err = mlp.Fit(ctx, &c.more, moreLayers, settings.steps/4+1, c.random); err != nil {
+	if model.More, err = mlp.Fit(progress.Part(ctx, 9, 1, 10), &c.more, moreLayers, settings.steps/4+1, c.random); err != nil {
 		return nil, Report{}, err
 	}
 	shorten(model.Minute, model.More)
 	content, err := model.Encode()
 	return content, Report{Format: 1, Policy: settings.spec, Trained: model.Trained, Minutes: len(c.minute.Happened), LossBits: model.Minute.Loss(&c.minute)}, err
+}
+
+func (c *collector) playTrace(ctx context.Context, from source, t *trace.Trace, seed uint64) error {
+	ctx, task := progress.Begin(ctx, "Taking examples from "+t.Name)
+	defer task.End()
+	for i, function := range t.Functions {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		progress.Report(ctx, i, len(t.Functions))
+		c.play(from, function.Calls(seed, 0, t.Length))
+	}
+	return t.Err()
 }
 
 // sourceOf gives a trace a say in proportion to the square root of its size, so that a short one is not drowned out.

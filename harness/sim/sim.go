@@ -16,6 +16,7 @@ import (
 	"github.com/thaw/thaw/agentd/policy/oracle"
 	"github.com/thaw/thaw/harness/measure"
 	"github.com/thaw/thaw/harness/workload"
+	"github.com/thaw/thaw/internal/progress"
 )
 
 // Times in this package are counted from workload.Epoch.
@@ -150,6 +151,7 @@ func (s *simulation) runUntil(ctx context.Context, end time.Duration) error {
 		s.group.Merge(tickAt(next))
 		allAtOnce := next >= horizon
 		if allAtOnce {
+			progress.Report(ctx, next, end)
 			horizon = min(end, next+longestStep)
 		}
 		until, due = s.periodEnd(next, horizon), due[:0]

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/thaw/thaw/internal/plain"
+	"github.com/thaw/thaw/internal/progress"
 	"github.com/thaw/thaw/internal/table"
 )
 
@@ -30,6 +31,7 @@ type file struct {
 	// inside is the path from the folder that was named, or the file's name.
 	inside string
 	kind   *kind
+	size   int64
 	// day is the number, or the date in days, that the file is named for.
 	day int
 	// quiet is set if it has only a header.
@@ -46,8 +48,16 @@ func (all files) of(k *kind) files { return all.where(func(f *file) bool { retur
 
 // each opens one file after another for a function that reads its rows, and fails them if they are wrong.
 func (b *builder) each(all files, read func(*file, *table.Reader)) error {
+	ctx, task := progress.Begin(b.ctx, "")
+	defer task.End()
+	var done, total int64
 	for _, f := range all {
-		rows, err := table.Open(b.ctx, f.path, f.kind.recognises)
+		total += f.size
+	}
+	for _, f := range all {
+		task.Describe("Reading " + f.inside)
+		rows, err := table.Open(progress.Part(ctx, done, f.size, total), f.path, f.kind.recognises)
+		done += f.size
 		if err != nil {
 			return err
 		}
@@ -100,7 +110,7 @@ func (b *builder) identify(path, inside string) (*file, error) {
 	if rows.InArchive() {
 		return nil, unreadable(path)
 	}
-	return &file{path: path, inside: inside, kind: kindOf(rows.Header), day: dayIn(inside), quiet: !rows.Next()}, nil
+	return &file{path: path, inside: inside, kind: kindOf(rows.Header), size: table.Size(path), day: dayIn(inside), quiet: !rows.Next()}, nil
 }
 
 func (b *builder) wantedHeader(path string) string {
@@ -163,11 +173,7 @@ func (b *builder) checkTwins(all files) error {
 		if f.quiet || !slices.Contains([]*kind{plainCalls, plainCounts, azureRequests, huaweiRequests}, f.kind) {
 			continue
 		}
-		info, err := os.Stat(f.path)
-		if err != nil {
-			return err
-		}
-		bySize[info.Size()] = append(bySize[info.Size()], f)
+		bySize[f.size] = append(bySize[f.size], f)
 	}
 	for _, size := range slices.Sorted(maps.Keys(bySize)) {
 		if len(bySize[size]) == 1 {

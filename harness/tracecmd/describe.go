@@ -10,6 +10,7 @@ import (
 	"github.com/thaw/thaw/harness/timing"
 	"github.com/thaw/thaw/harness/trace"
 	"github.com/thaw/thaw/internal/durations"
+	"github.com/thaw/thaw/internal/progress"
 )
 
 const descriptionFormat = 1
@@ -72,7 +73,10 @@ func describe(ctx context.Context, t *trace.Trace) (description, error) {
 	}
 	var requests []int64
 	var means []float64
-	for _, f := range t.Functions {
+	ctx, task := progress.Begin(ctx, "Counting calls")
+	defer task.End()
+	for i, f := range t.Functions {
+		progress.Report(ctx, i, len(t.Functions))
 		if err := ctx.Err(); err != nil {
 			return d, err
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/thaw/thaw/internal/durations"
 	"github.com/thaw/thaw/internal/history"
 	"github.com/thaw/thaw/internal/plain"
+	"github.com/thaw/thaw/internal/progress"
 )
 
 // No flag holds a secret, since other users can read a command line.
@@ -23,8 +24,6 @@ const (
 	passwordVariable = "PROMETHEUS_PASSWORD"
 	tokenVariable    = "PROMETHEUS_TOKEN"
 )
-
-const progressEvery = 2 * time.Second
 
 type importFlags struct {
 	prometheus, out         string
@@ -93,14 +92,10 @@ func (f *importFlags) run(ctx context.Context, stdout, stderr io.Writer) error {
 	}
 
 	fmt.Fprintf(stderr, "Reading from %s to %s\n", history.Stamp(request.From), history.Stamp(request.To))
-	shown := time.Now()
-	request.Progress = func(share float64) {
-		if time.Since(shown) >= progressEvery {
-			shown = time.Now()
-			fmt.Fprintf(stderr, "%d%% read\n", int(100*share))
-		}
-	}
+	task := progress.NewTask(stderr, "Reading")
+	request.Progress = task.Set
 	calls, err := client.Read(ctx, request)
+	task.End()
 	if err != nil {
 		return err
 	}

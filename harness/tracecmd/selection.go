@@ -12,6 +12,9 @@ import (
 	"github.com/thaw/thaw/internal/cli"
 )
 
+// DateOrders are what --date-order takes.
+var DateOrders = []string{"dmy", "mdy"}
+
 // SelectionFlags choose a part of a trace.
 type SelectionFlags struct {
 	functions  []string

@@ -10,9 +10,6 @@ func Command() *cobra.Command {
 		Short: "Import recorded traffic from Prometheus, or describe a trace",
 		Example: `  thaw trace import --prometheus http://127.0.0.1:9090 --out week.csv.gz
   thaw trace info week.csv.gz`,
-		// Without these, a misspelt subcommand would print the help and succeed.
-		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
 	command.AddCommand(importCommand(), infoCommand())
 	return command

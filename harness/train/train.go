@@ -8,6 +8,7 @@ import (
 
 	"github.com/thaw/thaw/agentd/policy/qresources"
 	"github.com/thaw/thaw/harness/dataset"
+	"github.com/thaw/thaw/internal/progress"
 )
 
 // trialEpisodes is how many of the training's records each iteration's tables are tried on, to keep the best.
@@ -81,7 +82,14 @@ func (j *Job) train(ctx context.Context, e *environment) (*qresources.Model, Pha
 func (j *Job) phase(ctx context.Context, e *environment, iterations, episodes int, tables *qresources.Tables, act actor, after func(Iteration) error) (Phase, error) {
 	phase := Phase{Sources: e.Sources, Records: len(e.Records), Functions: len(e.Functions), Notes: e.Notes}
 	agent := newPlayer(e, j.steps, j.Seed)
+	label := "Training"
+	if after == nil {
+		label = "Evaluating"
+	}
+	ctx, task := progress.Begin(ctx, label)
+	defer task.End()
 	for number := 1; number <= iterations; number++ {
+		progress.Report(ctx, number-1, iterations)
 		cost, badStart := startMeter()
 		average, stopped := agent.play(ctx, episodes, act)
 		iteration := Iteration{Number: number, Reward: average, QSums: tables.Sums()}

@@ -1,4 +1,4 @@
-// Package cli is what the two commands have in common: exit statuses, signals, the version and the password.
+// Package cli is what the two commands have in common: exit statuses, signals, help, completion, the version and the password.
 package cli
 
 import (
@@ -14,6 +14,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/thaw/thaw/internal/progress"
 )
 
 // The exit statuses.
@@ -82,11 +84,14 @@ func Run(ctx context.Context, root *cobra.Command, args []string, stdout, stderr
 	signal.Notify(brokenPipes, syscall.SIGPIPE)
 	defer signal.Stop(brokenPipes)
 
-	root.Version, root.SilenceErrors, root.SilenceUsage = Version(), true, true
+	equip(root)
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	command, err := root.ExecuteContextC(ctx)
+	command, err := find(root, args)
+	if err == nil {
+		command, err = root.ExecuteContextC(progress.To(ctx, stderr))
+	}
 	if err == nil {
 		return Done
 	}

@@ -5,6 +5,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/thaw/thaw/internal/progress"
 )
 
 const (
@@ -56,6 +58,7 @@ func Fit(ctx context.Context, examples *Examples, hidden []int, steps int, rando
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
+		progress.Report(ctx, step-1, steps)
 		for range batch {
 			i := random.IntN(len(examples.Happened))
 			for j, input := range examples.inputs(i) {

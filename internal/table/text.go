@@ -11,6 +11,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/thaw/thaw/internal/progress"
 )
 
 const (
@@ -55,7 +57,7 @@ func openText(ctx context.Context, path string) (*bufio.Reader, io.Closer, error
 	if err != nil {
 		return nil, nil, err
 	}
-	text, stored := &textFile{file: file}, &meter{ctx: ctx, from: file}
+	text, stored := &textFile{file: file}, &meter{ctx: ctx, from: file, size: Size(path)}
 	buffered := text.buffer(stored)
 	var content io.Reader = buffered
 	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
@@ -69,12 +71,22 @@ func openText(ctx context.Context, path string) (*bufio.Reader, io.Closer, error
 	return text.buffer(transform.NewReader(content, unicode.BOMOverride(transform.Nop))), text, nil
 }
 
+// Size is that of a file as it is stored, for sharing out progress. It is 0 if that cannot be told.
+func Size(path string) int64 {
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
 // meter stops a stream when its context ends, or when it has outgrown the one that it is unpacked from.
+// If it knows the stream's size, it reports progress.
 type meter struct {
-	ctx    context.Context
-	from   io.Reader
-	packed *meter
-	bytes  int64
+	ctx         context.Context
+	from        io.Reader
+	packed      *meter
+	bytes, size int64
 }
 
 func (m *meter) Read(p []byte) (int, error) {
@@ -86,5 +98,6 @@ func (m *meter) Read(p []byte) (int, error) {
 	}
 	n, err := m.from.Read(p)
 	m.bytes += int64(n)
+	progress.Report(m.ctx, m.bytes, m.size)
 	return n, err
 }

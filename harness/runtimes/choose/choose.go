@@ -10,6 +10,7 @@ import (
 	"github.com/thaw/thaw/harness/runtimes"
 	"github.com/thaw/thaw/harness/runtimes/docker"
 	"github.com/thaw/thaw/harness/runtimes/process"
+	"github.com/thaw/thaw/internal/suggest"
 )
 
 // Auto is Docker if it answers soon and can run the functions, and otherwise processes.
@@ -21,6 +22,9 @@ const (
 	// dockerPatience lets an engine wake from sleep or socket activation.
 	dockerPatience = 30 * time.Second
 )
+
+// Names are what Open takes.
+var Names = []string{Auto, docker.Name, process.Name}
 
 // ErrUnknown is wrapped in the error for a name that is no runtime's.
 var ErrUnknown = errors.New("unknown runtime")
@@ -39,5 +43,5 @@ func Open(ctx context.Context, name string) (runtimes.Runtime, error) {
 		}
 		return opened, err
 	}
-	return nil, fmt.Errorf("%w %q: choose %s, %s or %s", ErrUnknown, name, Auto, docker.Name, process.Name)
+	return nil, fmt.Errorf("%w %q; %s", ErrUnknown, name, suggest.Hint(name, Names))
 }
