@@ -15,7 +15,6 @@ import (
 	"github.com/thaw/thaw/agentd/model"
 	"github.com/thaw/thaw/agentd/policy"
 	"github.com/thaw/thaw/internal/cli"
-	"github.com/thaw/thaw/internal/clock"
 	"github.com/thaw/thaw/internal/installation"
 	"github.com/thaw/thaw/internal/openfaas"
 )
@@ -59,7 +58,7 @@ func (d *daemon) run(ctx context.Context) error {
 	if len(functions) > 0 && !slices.ContainsFunc(functions, d.Manages) {
 		d.Log.Warn("no function has that label yet, so none will be scaled; add it, or pass --all")
 	}
-	loop.New(d.Config).Run(ctx, clock.New(time.Now()))
+	loop.New(d.Config).Run(ctx, time.Now)
 	d.Log.Info("stopped; replica counts and limits are left as they are")
 	return keeper.Save()
 }

@@ -12,8 +12,8 @@ import (
 // wakeGrace is how long after a start the requests that waited for it may take to be counted.
 const wakeGrace policy.Seconds = 2
 
-// firstLook is how long a function that is found scaled out is watched before it may be scaled down.
-// A policy's windows are empty until then, and would read as no load.
+// firstLook is how long a function is watched before it may be scaled down, when it is found scaled out or
+// after a time with no data. A policy's windows are empty until then, and would read as no load.
 const firstLook policy.Seconds = 30
 
 // DefaultSlots is how many requests fill a replica when nothing says otherwise.
@@ -52,14 +52,29 @@ type Controller struct {
 	next           policy.Time
 	value          float64
 	// restored says that the scaler has a past, but has not seen the present.
-	restored bool
+	restored  bool
+	decidedAt policy.Time
 }
 
 // Next is the tick at which Step must be called even if nothing happens.
 func (c *Controller) Next() policy.Time { return c.next }
 
-// Reason explains the last decision.
-func (c *Controller) Reason() string { return c.scaler.Reason() }
+// DecidedAt is the tick of the last decision, or zero.
+func (c *Controller) DecidedAt() policy.Time { return c.decidedAt }
+
+// Reason explains the last decision, if there has been one.
+func (c *Controller) Reason() string {
+	if c.decidedAt == 0 {
+		return ""
+	}
+	return c.scaler.Reason()
+}
+
+// Distrust says that some load up to now may have gone unseen, so the function is not scaled down for a while.
+func (c *Controller) Distrust(now policy.Time) { c.holdUntil = max(c.holdUntil, now+firstLook+c.lag) }
+
+// Held reports whether the function may not be scaled down, as when it is waking.
+func (c *Controller) Held(now policy.Time) bool { return now < c.holdUntil }
 
 // Value is that of the last decision.
 func (c *Controller) Value() float64 { return c.value }
@@ -80,9 +95,10 @@ func (c *Controller) Step(reading policy.Reading) int {
 	if !due {
 		return reading.Desired
 	}
-	if c.desired < 0 && reading.Desired > c.function.Scaling.Min {
-		c.holdUntil = reading.Now + firstLook + c.lag
+	if (c.desired < 0 && reading.Desired > c.function.Scaling.Min) || (c.restored && reading.Desired > 0) {
+		c.Distrust(reading.Now)
 	}
+	c.restored, c.decidedAt = false, reading.Now
 	wasWaking := c.desired > 0 && c.ready == 0
 	seen := c.observe(reading)
 	// A request that waits for a start is in no metric yet.
@@ -96,7 +112,7 @@ func (c *Controller) Step(reading policy.Reading) int {
 	}
 	c.next, c.value = max(decision.Next, seen.Now+1), decision.Value
 	replicas := c.bounded(decision.Replicas, seen.Desired)
-	if (replicas < seen.Desired && seen.Now < c.holdUntil) || (replicas == 0 && seen.InFlight > 0) {
+	if (replicas < seen.Desired && c.Held(seen.Now)) || (replicas == 0 && seen.InFlight > 0) {
 		replicas, c.next = seen.Desired, seen.Now+1
 	}
 	if replicas != seen.Desired {
@@ -122,11 +138,12 @@ func (c *Controller) observe(reading policy.Reading) policy.Observation {
 	return seen
 }
 
-// bounded applies the function's labels to a change. A count that the policy leaves alone is not ours to fix.
+// bounded applies the function's labels to a change. A count that the policy leaves alone is not
+// ours to fix, unless the labels are Thaw's own.
 func (c *Controller) bounded(replicas, current int) int {
 	bounds := c.function.Scaling
 	switch {
-	case replicas == current:
+	case replicas == current && !bounds.Firm:
 		return current
 	case replicas <= 0 && !bounds.NeverZero:
 		return 0

@@ -151,7 +151,7 @@ func TestMergesOnceAPeriodInOrderOfName(t *testing.T) {
 	if until := group.PeriodEnd(109); until != 110 {
 		t.Errorf("valid until %d", until)
 	}
-	group.Retain(func(name string) bool { return name != "b" })
+	group.Forget("b")
 	group.Merge(150)
 	if got := fmt.Sprint(shared.merges); got != "[100abc 150ac]" {
 		t.Error(got)

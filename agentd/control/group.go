@@ -24,7 +24,7 @@ func NewGroup(p policy.Policy, lag policy.Seconds) *Group {
 }
 
 // Controller returns the function's controller. It makes a new one for a function that it has not
-// seen, or whose limits or scaling labels someone else has changed.
+// seen, and one that inherits what was learned if someone else has changed the limits or scaling labels.
 func (g *Group) Controller(function policy.Function) *Controller {
 	controller := g.controllers[function.Name]
 	if controller != nil && controller.ordered(function.Limits) {
@@ -36,19 +36,28 @@ func (g *Group) Controller(function policy.Function) *Controller {
 		if resizer, ok := controller.scaler.(policy.Resizer); ok {
 			controller.sizing = &sizing{resizer: resizer}
 		}
-		controller.inherit(last)
+		if last != nil {
+			controller.inherit(last)
+		}
 		g.controllers[function.Name], g.inOrder = controller, nil
 	}
 	return controller
 }
 
-// Retain forgets the functions that no longer exist.
-func (g *Group) Retain(exists func(name string) bool) {
-	for name := range g.controllers {
-		if !exists(name) {
-			delete(g.controllers, name)
-			g.inOrder = nil
-		}
+// Forget drops a function and all that was learned of it.
+func (g *Group) Forget(name string) {
+	delete(g.controllers, name)
+	g.inOrder = nil
+}
+
+// Lag is how late the request metrics are taken to be.
+func (g *Group) Lag() policy.Seconds { return g.lag }
+
+// SetLag changes it for every function.
+func (g *Group) SetLag(lag policy.Seconds) {
+	g.lag = lag
+	for _, controller := range g.controllers {
+		controller.lag = lag
 	}
 }
 

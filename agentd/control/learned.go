@@ -32,3 +32,15 @@ func (c *Controller) Restore(learned Learned) error {
 	}
 	return nil
 }
+
+// inherit carries on from the function's last controller, since new settings do not make its past untrue.
+func (c *Controller) inherit(last *Controller) {
+	if learned, err := last.Learned(); err == nil {
+		_ = c.Restore(learned) // A scaler that refuses its own policy's state learns afresh.
+	}
+	c.restored = true
+	c.desired, c.ready, c.inFlight, c.holdUntil = last.desired, last.ready, last.inFlight, last.holdUntil
+	if c.sizing != nil && last.sizing != nil && c.function.Limits.MemoryBytes == last.function.Limits.MemoryBytes {
+		c.sizing.highest = last.sizing.highest
+	}
+}

@@ -27,17 +27,6 @@ func (c *Controller) LoweredFrom(memoryBytes int64) {
 	}
 }
 
-// inherit keeps what the function's last controller knew of its memory, which new settings do not make untrue.
-func (c *Controller) inherit(last *Controller) {
-	if c.sizing == nil || last == nil || last.sizing == nil {
-		return
-	}
-	c.sizing.peak = last.sizing.peak
-	if c.function.Limits.MemoryBytes == last.function.Limits.MemoryBytes {
-		c.sizing.highest = last.sizing.highest
-	}
-}
-
 func (c *Controller) ordered(limits policy.Limits) bool {
 	return c.sizing != nil && limits != policy.Limits{} && limits == c.sizing.order.Limits
 }

@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/thaw/thaw/agentd/control"
 	"github.com/thaw/thaw/agentd/policy"
+	"github.com/thaw/thaw/agentd/shadow"
 	"github.com/thaw/thaw/internal/demand"
 	"github.com/thaw/thaw/internal/openfaas"
 	"github.com/thaw/thaw/internal/stack"
@@ -36,8 +38,8 @@ type Config struct {
 	Needs policy.Needs
 	// Stack is the operator's copy of what is deployed. Without it only the embedded platform's functions are resized.
 	Stack *stack.Stack
-	// Patience is how long a tick waits for its resizes. Slower ones go on behind the next ticks, and failures
-	// are logged. At zero, Step waits for each resize and returns its failure.
+	// Patience is how long a tick waits for its resizes, and then for its scale calls. Slower ones go on behind
+	// the next ticks. At zero, Step waits for each and returns its failure.
 	Patience time.Duration
 	// DryRun changes nothing, and compares what the policy would have done with what happened.
 	DryRun bool
@@ -57,111 +59,148 @@ func (c Config) Manages(function openfaas.Status) bool {
 // Loop holds what one tick needs to know of the last.
 type Loop struct {
 	Config
-	readAt policy.Time
-	// managed is nil until the first listing.
-	managed map[string]*managed
+	// These are the tick's own, which it uses while it waits for the gateway.
+	listers   []lister
+	metrics   retry
+	editionAt policy.Time
+	// leastLag is the Group's at the start. The metrics may prove to be later than that.
+	leastLag policy.Seconds
+
+	// mu guards the rest, and the scalers, from readers of the status.
+	mu  sync.Mutex
+	now policy.Time
+	// ahead is how far ticks run ahead of a wall clock that has been set back.
+	ahead  policy.Seconds
+	status Status
+	// functions holds those that have lately gone too, in case they are deployed again.
+	functions    map[string]*function
+	listed       []*function
+	listedBefore bool
+	edition      edition
+	// orders counts the scale calls whose answers have not been taken.
+	orders  int
+	answers chan *order
 	// underWay holds the resizes that have outlasted their tick, by function.
-	underWay  map[string]*resize
-	waitUntil time.Time
-	usage     usageWatch
+	underWay   map[string]*resize
+	waitUntil  time.Time
+	usage      usageWatch
+	saveCursor int
+	// departed is the dry run of the functions that have been forgotten.
+	departed            shadow.Comparison
+	trouble, overBudget complaint
+	said                map[string]bool
 }
 
 // New returns a loop that has read nothing yet.
-func New(config Config) *Loop { return &Loop{Config: config, underWay: map[string]*resize{}} }
+func New(config Config) *Loop {
+	return &Loop{
+		Config: config, listers: newListers(config.Namespaces), leastLag: config.Group.Lag(), functions: map[string]*function{},
+		answers: make(chan *order, mostOrders), underWay: map[string]*resize{}, said: map[string]bool{},
+	}
+}
 
 // Skipped says that the clock jumped to now over a time in which nothing happened.
-func (l *Loop) Skipped(now policy.Time) { l.readAt = now }
+func (l *Loop) Skipped(now policy.Time) {
+	for _, f := range l.listed {
+		f.readAt = now
+	}
+}
 
 // Step runs one tick, and returns the next at which the policy must be asked if nothing happens.
-// If the gateway or its metrics cannot be read, nothing is decided.
+// It logs what went wrong as well as returning it. Ticks must not go back.
 func (l *Loop) Step(ctx context.Context, now policy.Time) (policy.Time, error) {
-	// A resize that ends after the listing may be only half in it, so it counts as under way for the whole tick.
+	began := time.Now()
+	l.mu.Lock()
+	// A call that ends after the listing may be only half in it, so it counts as under way for the whole tick.
 	l.collectResizes(now)
-	// Listing first means that a request which a newly ready replica took is already in the counters.
-	functions, err := l.Gateway.List(ctx, "")
-	if err != nil {
-		return now + 1, err
-	}
-	l.track(now, functions)
-	if len(functions) == 0 {
-		return now + 1, nil
-	}
-	sample, err := l.Demand.Read(ctx, int64(now))
-	if err != nil {
-		return now + 1, err
-	}
-	if l.readAt == 0 {
-		l.readAt = now
+	l.collectAnswers(now)
+	l.mu.Unlock()
+
+	seen := l.look(ctx, now)
+	if ctx.Err() != nil {
+		return now + 1, context.Cause(ctx)
 	}
 
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.now = now
+	l.takeIn(now, seen)
+	next, problems := l.decide(now, seen)
+	if l.MemoryBudget > 0 {
+		l.keepToBudget(now)
+	}
+	problems = append(problems, l.act(ctx, now)...)
+	if l.Store != nil {
+		l.saveSome(now)
+	}
+	l.account(now, seen, began)
+	return next, errors.Join(append(problems, seen.err)...)
+}
+
+func (l *Loop) decide(now policy.Time, seen sight) (next policy.Time, problems []error) {
+	if next = policy.Never; seen.err != nil || len(l.listed) == 0 {
+		next = now + 1
+	}
+	if lag := max(l.leastLag, policy.Seconds(seen.sample.Lag)); seen.measured && lag != l.Group.Lag() {
+		l.Group.SetLag(lag)
+	}
 	l.Group.Merge(now)
-	l.watchUsage(now, functions)
-	l.waitUntil = time.Now().Add(l.Patience)
-	next, listed := policy.Never, make(map[string]bool, len(functions))
-	var problems []error
-	for _, status := range functions {
-		listed[status.Name] = true
-		reading := read(status, sample.Functions[status.Series()])
-		reading.Now, reading.Span = now, max(1, now-l.readAt)
-		due, err := l.stepFunction(ctx, status, reading)
-		if err != nil {
-			problems = append(problems, fmt.Errorf("%s: %w", status.Name, err))
+	l.watchUsage(now)
+	for _, f := range l.listed {
+		if f.invalid == nil {
+			next = min(next, l.decideFor(now, f, seen))
+		} else if f.managed != nil {
+			problems = append(problems, fmt.Errorf("%s: %w", f.name, f.invalid))
 		}
-		next = min(next, due)
 	}
-	l.Group.Retain(func(name string) bool { return listed[name] })
-	l.readAt = now
-	return next, errors.Join(problems...)
+	return next, problems
 }
 
-func read(status openfaas.Status, load demand.Function) policy.Reading {
-	return policy.Reading{
-		Load:     policy.Load{Started: load.Started, Finished: load.Finished, Errors: load.Errors, Refused: load.Refused, Busy: load.Busy},
-		InFlight: load.InFlight,
-		Desired:  status.Replicas,
-		Ready:    status.AvailableReplicas,
-		Usage:    status.Usage,
+// act resizes first, so that any new replica starts at the new size.
+func (l *Loop) act(ctx context.Context, now policy.Time) (problems []error) {
+	l.waitUntil = time.Now().Add(l.Patience)
+	var due []*function
+	for _, f := range l.listed {
+		switch {
+		case !l.mayChange(f):
+		case l.DryRun:
+			l.imagine(now, f)
+		default:
+			if f.blind == "" {
+				if err := l.resize(ctx, now, f); err != nil {
+					problems = append(problems, fmt.Errorf("%s: %w", f.name, err))
+				}
+			}
+			if f.wanted != f.current && l.mayChange(f) && now >= f.scaling.retryAt {
+				due = append(due, f)
+			}
+		}
 	}
+	return append(problems, l.scale(ctx, now, due)...)
 }
 
-func (l *Loop) stepFunction(ctx context.Context, status openfaas.Status, reading policy.Reading) (policy.Time, error) {
-	function, err := control.Describe(status.Name, status.Settings, l.Slots)
-	if err != nil {
-		return policy.Never, err
-	}
-	controller := l.Group.Controller(function)
-	if past := l.managed[status.Name]; past != nil {
-		controller.LoweredFrom(past.loweredFrom)
-	}
-	slow := l.underWay[status.Name]
-	if slow != nil {
-		// A redeploy may reset the count for a moment, and a scale request could make it fail.
-		reading.Desired = slow.listed.Replicas
-	}
-	replicas := controller.Step(reading)
-	if slow != nil || !l.Manages(status) {
-		return controller.Next(), nil
-	}
-	// Resizing first lets any new replica start at the new size.
-	notResized := l.resize(ctx, reading.Now, status, controller, replicas != status.Replicas)
-	if l.underWay[status.Name] != nil {
-		return controller.Next(), notResized
-	}
-	return controller.Next(), errors.Join(notResized, l.scale(ctx, status, controller, replicas))
+// mayChange reports whether the function is the loop's to change, and has no change under way.
+func (l *Loop) mayChange(f *function) bool {
+	return f.managed != nil && f.invalid == nil && f.fresh && !f.ordering && l.underWay[f.name] == nil
 }
 
-func (l *Loop) scale(ctx context.Context, status openfaas.Status, controller *control.Controller, replicas int) error {
-	if replicas == status.Replicas {
-		return nil
+func (l *Loop) account(now policy.Time, seen sight, began time.Time) {
+	status := &l.status
+	status.TickedAt, status.Problem = time.Now().UTC(), seen.sample.Doubt
+	status.Totals.Ticks++
+	status.Totals.TickSeconds += time.Since(began).Seconds()
+	if seen.measured || seen.err == nil {
+		status.DecidedAt = status.TickedAt
+	} else {
+		status.Totals.BlindTicks++
 	}
-	if err := l.Gateway.Scale(ctx, status.Name, status.Namespace, replicas); err != nil {
-		return err
+	if seen.err != nil {
+		status.Problem = seen.err.Error()
 	}
-	controller.Scaled(replicas)
-	details := []any{"function", status.Name, "from", status.Replicas, "to", replicas, "reason", controller.Reason()}
-	if controller.Value() > 0 {
-		details = append(details, "benefit_per_cost", controller.Value())
+	switch news := l.trouble.note(now, status.Problem); {
+	case news && status.Problem == "":
+		l.Log.Info("recovered")
+	case news:
+		l.Log.Warn("the gateway or its metrics cannot be fully read, so nothing that they hide is scaled down; retrying", "error", status.Problem)
 	}
-	l.Log.Info("scaled", details...)
-	return nil
 }

@@ -113,6 +113,7 @@ func TestScalesOnlyWhatItWasGiven(t *testing.T) {
 	} {
 		r.functions = append(r.functions, openfaas.Status{Name: name, Replicas: 1, AvailableReplicas: 1, Settings: openfaas.Settings{Labels: labels}})
 	}
+	r.page += "gateway_service_count{function_name=\"given.openfaas-fn\"} 1\n"
 	_, err := r.Step(t.Context(), 100)
 	if err == nil || !strings.Contains(err.Error(), "broken: label com.openfaas.scale.max") || fmt.Sprint(r.scaled) != "[given]" || len(r.seen) != 2 {
 		t.Errorf("error %v, scaled %v, asked %d times", err, r.scaled, len(r.seen))

@@ -43,37 +43,33 @@ type managed struct {
 	told map[string]bool
 }
 
-func (l *Loop) track(now policy.Time, functions []openfaas.Status) {
-	listed := make(map[string]*managed, len(l.managed))
-	for _, status := range functions {
-		if !l.Manages(status) {
-			continue
-		}
-		m, current := l.managed[status.Name], revisionOf(status)
-		if m == nil {
-			m = &managed{revision: current, deployedAt: now, steadyAt: now, byOthers: l.managed != nil}
-			if function, found := l.inStack(status.Name); found && !m.byOthers {
-				limits, _ := function.Limits.Parse()
-				m.loweredFrom = limits.MemoryBytes
-			}
-		}
-		if current != m.revision {
-			limits, _ := status.Limits.Parse()
-			if m.expected != (policy.Limits{}) && limits == m.expected {
-				// The group would not recognise a slow resize, if the controller has ordered another since.
-				m.controller.Resized(limits)
-			} else {
-				m.byOthers = true
-				if current.limits.Memory != m.revision.limits.Memory {
-					m.loweredFrom = 0
-				}
-			}
-			m.revision, m.deployedAt, m.expected = current, now, policy.Limits{}
-		}
-		if status.Replicas == status.AvailableReplicas {
-			m.steadyAt = now
-		}
-		listed[status.Name] = m
+// manage begins the past of a function that is newly managed.
+func (l *Loop) manage(now policy.Time, status openfaas.Status) *managed {
+	m := &managed{revision: revisionOf(status), deployedAt: now, steadyAt: now, byOthers: l.listedBefore}
+	if function, found := l.inStack(status); found && !m.byOthers {
+		limits, _ := function.Limits.Parse()
+		m.loweredFrom = limits.MemoryBytes
 	}
-	l.managed = listed
+	return m
+}
+
+// follow takes in a listing, and reports whether someone else has deployed the function since the last.
+func (m *managed) follow(now policy.Time, status openfaas.Status) (redeployed bool) {
+	if current := revisionOf(status); current != m.revision {
+		limits, _ := status.Limits.Parse()
+		if m.expected != (policy.Limits{}) && limits == m.expected {
+			// The group would not recognise a slow resize, if the controller has ordered another since.
+			m.controller.Resized(limits)
+		} else {
+			m.byOthers, redeployed = true, true
+			if current.limits.Memory != m.revision.limits.Memory {
+				m.loweredFrom = 0
+			}
+		}
+		m.revision, m.deployedAt, m.expected = current, now, policy.Limits{}
+	}
+	if status.Replicas == status.AvailableReplicas {
+		m.steadyAt = now
+	}
+	return redeployed
 }

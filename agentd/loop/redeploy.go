@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,7 +59,7 @@ func (c Config) apply(ctx context.Context, r *resize) error {
 			return err
 		}
 	}
-	deployment.Limits = r.Limits.Resources()
+	deployment.Namespace, deployment.Limits = cmp.Or(deployment.Namespace, inOther(status)), r.Limits.Resources()
 
 	// A stop must not come between the PUT and putting the replica count back.
 	ctx = context.WithoutCancel(ctx)
@@ -74,6 +75,14 @@ func (c Config) apply(ctx context.Context, r *resize) error {
 	return errors.Join(err, c.readBack(ctx, r, status.Replicas, err == nil))
 }
 
+// inOther is the function's namespace, unless that is the one that a deployment need not name.
+func inOther(status openfaas.Status) string {
+	if status.Namespace == openfaas.DefaultNamespace {
+		return ""
+	}
+	return status.Namespace
+}
+
 // operatorsCopy returns the function as the stack has it, if nothing suggests that something else is deployed.
 func (c Config) operatorsCopy(provider openfaas.Provider, status openfaas.Status, past managed) (openfaas.Deployment, error) {
 	const restart = "restart agentd with --stack and the file that it was deployed from"
@@ -81,7 +90,7 @@ func (c Config) operatorsCopy(provider openfaas.Provider, status openfaas.Status
 	if c.Stack == nil {
 		return none, refuse("here a resize is a redeploy, which needs the function's whole definition; %s", restart)
 	}
-	function, found := c.inStack(status.Name)
+	function, found := c.inStack(status)
 	if !found {
 		return none, refuse("it is not in %s; %s", c.Stack.File, restart)
 	}
@@ -97,9 +106,13 @@ func (c Config) operatorsCopy(provider openfaas.Provider, status openfaas.Status
 	return function.Deployment, nil
 }
 
-func (c Config) inStack(name string) (stack.Function, bool) {
+func (c Config) inStack(status openfaas.Status) (stack.Function, bool) {
+	// Where several namespaces are managed, a name alone may stand for another function.
+	same := func(f stack.Function) bool {
+		return f.Service == status.Name && (len(c.Namespaces) < 2 || cmp.Or(f.Namespace, openfaas.DefaultNamespace) == status.Namespace)
+	}
 	if c.Stack != nil {
-		if at := slices.IndexFunc(c.Stack.Functions, func(f stack.Function) bool { return f.Service == name }); at >= 0 {
+		if at := slices.IndexFunc(c.Stack.Functions, same); at >= 0 {
 			return c.Stack.Functions[at], true
 		}
 	}

@@ -35,6 +35,7 @@ type resize struct {
 	scaling bool
 
 	function *managed
+	count    *count
 
 	// done is closed when the fields below may be read.
 	done chan struct{}
@@ -46,9 +47,9 @@ type resize struct {
 }
 
 // resize starts the change that the controller asks for, if any, and waits for it as long as the tick may.
-func (l *Loop) resize(ctx context.Context, now policy.Time, status openfaas.Status, controller *control.Controller, scaling bool) error {
+func (l *Loop) resize(ctx context.Context, now policy.Time, f *function) error {
+	status, controller, function := f.status, f.controller, f.managed
 	order, due := controller.Resize()
-	function := l.managed[status.Name]
 	if !due || now < function.retryAt {
 		return nil
 	}
@@ -58,8 +59,8 @@ func (l *Loop) resize(ctx context.Context, now policy.Time, status openfaas.Stat
 		return nil
 	}
 	r := &resize{
-		Resize: order, now: now, listed: status, from: from, past: *function, undoes: undoes, scaling: scaling,
-		function: function, done: make(chan struct{}),
+		Resize: order, now: now, listed: status, from: from, past: *function, undoes: undoes, scaling: f.wanted != status.Replicas,
+		function: function, count: &f.count, done: make(chan struct{}),
 	}
 	function.expected, function.controller = order.Limits, controller
 	go func() {
@@ -77,7 +78,7 @@ func (l *Loop) resize(ctx context.Context, now policy.Time, status openfaas.Stat
 	case <-tooSlow:
 	case <-ctx.Done():
 	}
-	l.underWay[status.Name] = r
+	l.underWay[f.name] = r
 	return nil
 }
 
@@ -104,6 +105,8 @@ func (l *Loop) finish(now policy.Time, r *resize) error {
 	function := r.function
 	if r.sent {
 		function.deployedAt = now
+		// The count may have been reset and put back, by no other writer.
+		r.count.excused = true
 		if r.Limits.MemoryBytes < r.from.MemoryBytes {
 			function.loweredFrom = max(function.loweredFrom, r.from.MemoryBytes)
 		}
@@ -113,10 +116,11 @@ func (l *Loop) finish(now policy.Time, r *resize) error {
 	if r.started > 0 {
 		function.controller.Scaled(r.started)
 	}
-	details := []any{"function", r.listed.Name, "from", describe(r.from), "to", describe(r.Limits), "reason", r.Reason}
+	details := []any{"function", r.listed.QualifiedName(), "from", describe(r.from), "to", describe(r.Limits), "reason", r.Reason}
 	if r.err == nil || errors.Is(r.err, context.Canceled) {
 		if r.sent {
 			function.told, function.backOff = nil, 0
+			l.status.Totals.Resizes++
 			l.Log.Info("resized", details...)
 		}
 		return nil

@@ -16,7 +16,6 @@ import (
 
 	"github.com/thaw/thaw/agentd/control"
 	"github.com/thaw/thaw/agentd/policy"
-	"github.com/thaw/thaw/internal/clock"
 	"github.com/thaw/thaw/internal/demand"
 	"github.com/thaw/thaw/internal/openfaas"
 	"github.com/thaw/thaw/internal/openfaas/openfaastest"
@@ -152,6 +151,9 @@ func (s *site) tick(after policy.Seconds) {
 
 func (s *site) run(replicas, ready int) {
 	s.gateway.Change("shop", func(f *openfaastest.Function) { f.Replicas, f.Ready = replicas, ready })
+	if shop := s.functions["shop"]; shop != nil {
+		shop.count.excused = true
+	}
 }
 
 func (s *site) expect(limits policy.Limits, updates int) {
@@ -427,7 +429,7 @@ func TestAStopLetsARedeployPutItsReplicasBack(t *testing.T) {
 		stop()
 		release()
 	}
-	s.Run(ctx, clock.New((s.now + 1).Instant()))
+	s.Run(ctx, (s.now + 1).Instant)
 	if replicas := s.gateway.Function("shop").Replicas; replicas != 4 {
 		t.Errorf("left with %d replicas", replicas)
 	}

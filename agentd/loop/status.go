@@ -1,8 +1,11 @@
 package loop
 
 import (
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/thaw/thaw/agentd/policy"
 	"github.com/thaw/thaw/agentd/shadow"
 	"github.com/thaw/thaw/internal/openfaas"
 )
@@ -84,9 +87,90 @@ type FunctionStatus struct {
 	DryRun      *shadow.Comparison `json:"dry_run,omitempty"`
 }
 
-// Status may be called from any goroutine, and never waits for the gateway.
-func (l *Loop) Status() Status { return Status{} }
+// Status may be called from any goroutine.
+func (l *Loop) Status() Status {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	status := l.status
+	status.Provider, status.Allowed, status.LagSeconds = l.edition.provider.Name, l.edition.allowed(), int64(l.Group.Lag())
+	status.MemoryBudgetBytes, status.States = l.MemoryBudget, map[State]int{}
+	for _, f := range l.listed {
+		state, _ := f.state(l.now)
+		if status.States[state]++; f.managed != nil {
+			status.MemoryBytes += int64(f.current) * f.described.MemoryBytes()
+		}
+	}
+	if l.DryRun {
+		total := l.departed
+		for _, f := range l.functions {
+			if f.trial != nil {
+				total.Add(f.trial.Comparison)
+			}
+		}
+		status.DryRun = &total
+	}
+	return status
+}
 
 // Functions is in order of name, and may be called from any goroutine. Reasons are slow to work out,
 // so they are left empty unless asked for.
-func (l *Loop) Functions(reasons bool) []FunctionStatus { return nil }
+func (l *Loop) Functions(reasons bool) []FunctionStatus {
+	l.mu.Lock()
+	listed := slices.Clone(l.listed)
+	l.mu.Unlock()
+	slices.SortFunc(listed, func(a, b *function) int { return strings.Compare(a.name, b.name) })
+	all := make([]FunctionStatus, len(listed))
+	for i, f := range listed {
+		all[i] = l.statusOf(f, reasons)
+	}
+	return all
+}
+
+// Function is one of Functions, with its reason.
+func (l *Loop) Function(name string) (FunctionStatus, bool) {
+	l.mu.Lock()
+	f := l.functions[name]
+	exists := f != nil && f.goneAt == 0
+	l.mu.Unlock()
+	if !exists {
+		return FunctionStatus{}, false
+	}
+	return l.statusOf(f, true), true
+}
+
+// statusOf locks for one function at a time, so that a long page holds up no tick.
+func (l *Loop) statusOf(f *function, reason bool) FunctionStatus {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	status := FunctionStatus{
+		Name: f.name, Replicas: f.status.Replicas, Ready: f.status.AvailableReplicas, Wanted: f.wanted,
+		MemoryBytes: f.described.MemoryBytes(), Requests: f.requests, ColdEvents: f.coldEvents,
+	}
+	status.State, status.Problem = f.state(l.now)
+	if f.controller != nil && f.controller.DecidedAt() != 0 {
+		status.Value, status.DecidedAt = f.controller.Value(), (f.controller.DecidedAt() - l.ahead).Instant()
+	}
+	if reason {
+		status.Reason = f.reason()
+	}
+	if f.trial != nil {
+		status.DryRun = new(f.trial.Comparison)
+	}
+	return status
+}
+
+func (f *function) state(now policy.Time) (State, string) {
+	switch {
+	case f.invalid != nil:
+		return Invalid, f.invalid.Error()
+	case f.managed == nil:
+		return Watched, ""
+	case f.count.contested(now):
+		return Contested, f.count.contest
+	case f.blind != "":
+		return Blind, f.blind
+	case f.failure.text != "":
+		return Failing, f.failure.text
+	}
+	return Managed, ""
+}

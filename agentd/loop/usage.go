@@ -1,9 +1,6 @@
 package loop
 
-import (
-	"github.com/thaw/thaw/agentd/policy"
-	"github.com/thaw/thaw/internal/openfaas"
-)
+import "github.com/thaw/thaw/agentd/policy"
 
 // usageGrace is how long a platform may take to report on a new replica.
 const usageGrace policy.Seconds = 90
@@ -15,17 +12,17 @@ type usageWatch struct {
 }
 
 // watchUsage warns once if the policy needs a measure that the platform does not give.
-func (l *Loop) watchUsage(now policy.Time, functions []openfaas.Status) {
+func (l *Loop) watchUsage(now policy.Time) {
 	if l.usage.done || l.Needs == (policy.Needs{}) {
 		return
 	}
 	awake := false
-	for _, status := range functions {
+	for _, f := range l.listed {
+		status := &f.status
 		if status.Usage != nil && (!l.Needs.Resizing || status.Usage.MemoryBytes > 0) {
 			l.usage.done = true
 			return
 		}
-		// faasd does not list ready replicas.
 		awake = awake || status.Replicas > 0
 	}
 	switch {

@@ -52,6 +52,9 @@ func (r *Replicas) Scale(now policy.Time, replicas int) {
 	r.desired, r.ready = replicas, min(r.ready, replicas)
 }
 
+// Desired is the imagined count.
+func (r *Replicas) Desired() int { return r.desired }
+
 // Next is when the counts change by themselves, or Never.
 func (r *Replicas) Next() policy.Time {
 	if r.ready < r.desired {

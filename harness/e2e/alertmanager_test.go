@@ -83,7 +83,7 @@ func TestOpenFaaSCETakesTheSameStepsAsPrometheusAndAlertmanager(t *testing.T) {
 		Gateway: clientOf(emulated), Demand: metrics, All: true, Log: slog.New(slog.DiscardHandler),
 		Group: control.NewGroup(openfaasce.Kind.New(nil), 0),
 	})
-	go agent.Run(t.Context(), ticks)
+	go agent.Run(t.Context(), ticks.Now)
 
 	defer startLoad(t.Context(), alerted, ticks).Wait()
 	defer startLoad(t.Context(), emulated, ticks).Wait()

@@ -56,7 +56,7 @@ func (p *Platform) newRevision(d openfaas.Deployment) (*revision, error) {
 	}
 	d.Namespace = openfaas.DefaultNamespace
 	// Validate has checked both.
-	scaling, _ := d.Scaling()
+	scaling, _ := d.PlatformScaling()
 	limits, _ := d.Limits.Parse()
 
 	env := map[string]string{}

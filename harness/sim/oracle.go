@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -35,7 +36,7 @@ func newForesight(model *Model, described *Function, settings oracle.Settings, s
 		Function: described, times: newPeriods(described, model.Seed, scores.from), tally: scores, timeout: model.Timeout,
 		coldStart: described.ColdStart.Quantile(0), replica: Life{Number: 1, Asked: initial, Ready: initial}, quotaFreeAt: -never,
 	}
-	coldCost := float64(settings.ColdCost) * policy.DefaultMemory / float64(f.MemoryBytes())
+	coldCost := float64(cmp.Or(f.Scaling.ColdCost, settings.ColdCost)) * policy.DefaultMemory / float64(f.MemoryBytes())
 	f.worthKeeping = time.Duration(min(coldCost, float64(never/2)))
 	if f.prewarms = settings.Prewarm && f.coldStart <= f.worthKeeping; f.prewarms {
 		f.worthKeeping = f.coldStart

@@ -6,10 +6,19 @@ import (
 	"math"
 	"strconv"
 	"time"
+
+	"github.com/thaw/thaw/internal/durations"
 )
 
 // ScaleLabelPrefix begins every label that OpenFaaS's autoscalers read.
 const ScaleLabelPrefix = "com.openfaas.scale."
+
+// Thaw's own labels. OpenFaaS ignores them, so they can differ from those that its autoscalers read.
+const (
+	MinLabel      = "thaw.min"
+	MaxLabel      = "thaw.max"
+	ColdCostLabel = "thaw.cold-cost"
+)
 
 const (
 	// MaxReplicas is the most that a label or a scale request may ask for.
@@ -24,6 +33,10 @@ type Scaling struct {
 	Min, Max int
 	// NeverZero is set by zero=false, or by a min and max that are equal unless zero=true.
 	NeverZero bool
+	// Firm says that MinLabel or MaxLabel set the bounds, so a count outside them is to be corrected.
+	Firm bool
+	// ColdCost is zero unless ColdCostLabel replaces the policy's own.
+	ColdCost time.Duration
 	// MaxInflight is the most requests that one replica takes at once. Zero means any number.
 	MaxInflight int
 	// Factor is Community Edition's step, in percent of its cap.
@@ -35,22 +48,43 @@ type Scaling struct {
 	DownWindow time.Duration
 }
 
-// Scaling reads the com.openfaas.scale.* labels and max_inflight.
+// Scaling is PlatformScaling with Thaw's own labels laid over it.
 func (s Settings) Scaling() (Scaling, error) {
+	scaling, err := s.PlatformScaling()
+	least, most := -1, -1
+	err = errors.Join(err,
+		readLabel(s, MinLabel, &least, wholeNumber(0, MaxReplicas)),
+		readLabel(s, MaxLabel, &most, wholeNumber(1, MaxReplicas)),
+		readLabel(s, ColdCostLabel, &scaling.ColdCost, cost),
+	)
+	if least >= 0 {
+		scaling.Firm, scaling.NeverZero, scaling.Min, scaling.Max = true, least > 0, max(least, 1), max(scaling.Max, least)
+	}
+	if most > 0 {
+		scaling.Firm, scaling.Min, scaling.Max = true, min(scaling.Min, most), most
+		if least > most {
+			err = errors.Join(err, fmt.Errorf("label %s is %d, above %s of %d", MinLabel, least, MaxLabel, most))
+		}
+	}
+	return scaling, err
+}
+
+// PlatformScaling reads the com.openfaas.scale.* labels and max_inflight, as OpenFaaS does.
+func (s Settings) PlatformScaling() (Scaling, error) {
 	scaling := Scaling{Min: 1, Max: 20, Factor: 10, TargetRPS: 50, Proportion: 0.9, ZeroAfter: 15 * time.Minute}
 	zero := true
 	err := errors.Join(
-		readLabel(s, "min", &scaling.Min, wholeNumber(0, MaxReplicas)),
-		readLabel(s, "max", &scaling.Max, wholeNumber(1, MaxReplicas)),
-		readLabel(s, "factor", &scaling.Factor, wholeNumber(0, 100)),
-		readLabel(s, "target-proportion", &scaling.Proportion, proportion),
-		readLabel(s, "zero", &zero, trueOrFalse),
-		readLabel(s, "zero-duration", &scaling.ZeroAfter, duration),
-		readLabel(s, "down.window", &scaling.DownWindow, duration),
+		readLabel(s, ScaleLabelPrefix+"min", &scaling.Min, wholeNumber(0, MaxReplicas)),
+		readLabel(s, ScaleLabelPrefix+"max", &scaling.Max, wholeNumber(1, MaxReplicas)),
+		readLabel(s, ScaleLabelPrefix+"factor", &scaling.Factor, wholeNumber(0, 100)),
+		readLabel(s, ScaleLabelPrefix+"target-proportion", &scaling.Proportion, proportion),
+		readLabel(s, ScaleLabelPrefix+"zero", &zero, trueOrFalse),
+		readLabel(s, ScaleLabelPrefix+"zero-duration", &scaling.ZeroAfter, duration),
+		readLabel(s, ScaleLabelPrefix+"down.window", &scaling.DownWindow, duration),
 	)
 	// Under another type the target counts something other than requests a second.
 	if kind := s.Labels[ScaleLabelPrefix+"type"]; kind == "" || kind == "rps" {
-		err = errors.Join(err, readLabel(s, "target", &scaling.TargetRPS, wholeNumber(1, math.MaxInt32)))
+		err = errors.Join(err, readLabel(s, ScaleLabelPrefix+"target", &scaling.TargetRPS, wholeNumber(1, math.MaxInt32)))
 	}
 	if text := s.EnvVars["max_inflight"]; text != "" {
 		var bad error
@@ -85,13 +119,13 @@ func (s Scaling) AfterAlert(current int, firing bool) int {
 }
 
 func readLabel[T any](s Settings, key string, into *T, parse func(string) (T, error)) error {
-	text, given := s.Labels[ScaleLabelPrefix+key]
+	text, given := s.Labels[key]
 	if !given {
 		return nil
 	}
 	value, err := parse(text)
 	if err != nil {
-		return fmt.Errorf("label %s%s is %q: %w", ScaleLabelPrefix, key, text, err)
+		return fmt.Errorf("label %s is %q: %w", key, text, err)
 	}
 	*into = value
 	return nil
@@ -120,6 +154,13 @@ func trueOrFalse(text string) (bool, error) {
 		return false, errors.New("want true or false")
 	}
 	return value, nil
+}
+
+func cost(text string) (time.Duration, error) {
+	if value, err := durations.Parse(text); err == nil && value > 0 {
+		return value, nil
+	}
+	return 0, errors.New("want a duration above zero, such as 2h")
 }
 
 func duration(text string) (time.Duration, error) {

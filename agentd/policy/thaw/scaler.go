@@ -54,7 +54,7 @@ type scaler struct {
 func (s *settings) newScaler(function policy.Function) policy.Scaler {
 	made := &scaler{
 		settings: s, learned: learned{Startup: 1, Crowd: 1}, neverZero: function.Scaling.NeverZero,
-		coldCost: s.coldCost * policy.DefaultMemory / float64(function.MemoryBytes()*int64(function.Scaling.Min)),
+		coldCost: cmp.Or(function.Scaling.ColdCost.Seconds(), s.coldCost) * policy.DefaultMemory / float64(function.MemoryBytes()*int64(function.Scaling.Min)),
 	}
 	made.predictor = newPredictor(s.model, &made.History)
 	made.sizer = newSizer(function, &made.Capacity, s.without == cpu)
