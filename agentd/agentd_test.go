@@ -49,8 +49,9 @@ func runCounter(t *testing.T, gateway *openfaastest.Gateway, args ...string) (st
 		return c
 	}}
 	t.Setenv(cli.PasswordVariable, openfaastest.Password)
+	t.Setenv(stateVariable, t.TempDir())
 	var stderr bytes.Buffer
-	status = Main(ctx, append([]string{"--gateway", gateway.URL, "--metrics", gateway.URL, "--all"}, args...), io.Discard, &stderr, kind)
+	status = Main(ctx, append([]string{"--gateway", gateway.URL, "--metrics", gateway.URL, "--all", "--listen", off}, args...), io.Discard, &stderr, kind)
 	return status, stderr.String()
 }
 
@@ -100,7 +101,7 @@ func TestSavesNowAndThenAndOutlastsFailures(t *testing.T) {
 		}
 		return nil
 	}, slog.New(slog.NewTextHandler(&log, nil)))
-	for now := range 5 * saveEvery {
+	for now := range 5*saveEvery + 1 {
 		between(1000 + now)
 	}
 	if text := log.String(); saves != 5 || strings.Count(text, "the disk is full") != 1 || strings.Count(text, "saved again") != 1 {

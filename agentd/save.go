@@ -6,18 +6,13 @@ import (
 	"github.com/thaw/thaw/agentd/policy"
 )
 
-// saveEvery is the most learning that a crash loses.
+// saveEvery is the most of a model's learning that a crash loses.
 const saveEvery policy.Seconds = 2 * 60
 
 // saver returns what the loop calls between ticks. It logs the first of a run of failures, and their end.
 func saver(save func() error, log *slog.Logger) func(now policy.Time) {
-	var due policy.Time
 	failing := false
-	return func(now policy.Time) {
-		if now < due {
-			return
-		}
-		due = now + saveEvery
+	return every(saveEvery, func() {
 		err := save()
 		if err != nil && !failing {
 			log.Warn("the model is not being saved; scaling goes on", "error", err)
@@ -25,5 +20,5 @@ func saver(save func() error, log *slog.Logger) func(now policy.Time) {
 			log.Info("the model is being saved again")
 		}
 		failing = err != nil
-	}
+	})
 }

@@ -15,6 +15,8 @@ import (
 // Keeper holds a policy for a long run, and is the only writer of its File for as long.
 type Keeper struct {
 	Policy policy.Policy
+	// Spec has the model as it was loaded.
+	Spec policy.Spec
 
 	// lock is nil if there is nothing to save.
 	lock *flock.Flock
@@ -40,7 +42,7 @@ func Open(ctx context.Context, spec policy.Spec) (_ *Keeper, err error) {
 	if spec, err = Load(ctx, spec); err != nil {
 		return nil, err
 	}
-	k.Policy = spec.New()
+	k.Spec, k.Policy = spec, spec.New()
 	if k.lock == nil {
 		return k, nil
 	}

@@ -20,13 +20,19 @@ import (
 	"github.com/thaw/thaw/internal/openfaas"
 )
 
+// isolatedAgentd shares no folder and no port with the user's, or with another test's.
+func isolatedAgentd(t *testing.T, args ...string) *program {
+	t.Helper()
+	return agentd(t, append(args, "--state", t.TempDir(), "--listen", "off")...)
+}
+
 // The harness's own policy does nothing here, so every release of a replica is agentd's.
 func TestTheAgentdBinaryScalesARealTimeRun(t *testing.T) {
 	t.Parallel()
 	gateway, metrics := freeAddress(t), freeAddress(t)
 	dir := folderWith(t, "short.yaml", "functions: [hello-world]\nhistory: 0s\npolicies: [platform]\n"+
 		"arrivals: {pattern: sequential, runs: 3, invocations: 1, every: 16s}\n")
-	daemon := agentd(t, "--gateway", "http://"+gateway, "--metrics", "http://"+metrics, "--all", "--policy", "thaw:cold-cost=1s")
+	daemon := isolatedAgentd(t, "--gateway", "http://"+gateway, "--metrics", "http://"+metrics, "--all", "--policy", "thaw:cold-cost=1s")
 	run := thaw(t, dir, "eval", "short.yaml", "--real-time", "--json", "--runtime", "process", "--listen", gateway, "--metrics-listen", metrics)
 
 	if arm := run.exits(t, 0).summary(t).Arms[0]; arm.Requests != 3 || arm.Failed != 0 || arm.ColdEvents != 3 || arm.ReplicaSeconds > 32 {
@@ -47,7 +53,7 @@ func TestAgentdRefusesAWrongPasswordFromThawUp(t *testing.T) {
 		_, err := client.List(t.Context(), "")
 		return err == nil
 	})
-	if log := agentd(t, "--gateway", "http://"+gateway, "--metrics", "http://"+metrics).exits(t, 1).stderr.String(); !strings.Contains(log, "401") {
+	if log := isolatedAgentd(t, "--gateway", "http://"+gateway, "--metrics", "http://"+metrics).exits(t, 1).stderr.String(); !strings.Contains(log, "401") {
 		t.Errorf("agentd logged:\n%s", log)
 	}
 	if text := up.interrupt(t).exits(t, 0).stdout.String(); !strings.Contains(text, gateway) || strings.Contains(text, "another") {
@@ -82,7 +88,7 @@ func serveFunction(t *testing.T, runtime, name string) served {
 }
 
 func (s served) agentd(spec string) *program {
-	return agentd(s.t, "--gateway", s.gateway, "--metrics", s.metrics, "--policy", spec)
+	return isolatedAgentd(s.t, "--gateway", s.gateway, "--metrics", s.metrics, "--policy", spec)
 }
 
 // call invokes the function, which must answer, and returns its status.
