@@ -14,7 +14,8 @@ import (
 
 	"github.com/gofrs/flock"
 	"golang.org/x/sync/semaphore"
-	_ "modernc.org/sqlite" // The driver.
+	driver "modernc.org/sqlite"
+	codes "modernc.org/sqlite/lib"
 )
 
 // sqliteOptions make a transaction take the write lock as it begins, waiting for another process's upload if need be.
@@ -82,10 +83,25 @@ func (s *sqlite) beginMigration(ctx context.Context) (*sql.Tx, error) {
 	}
 	// Once the change is made, nobody needs the lock.
 	defer discard(lock)
+	if err := s.checkOurs(ctx); err != nil {
+		return nil, err
+	}
 	if _, err := s.db.ExecContext(ctx, `PRAGMA journal_mode = WAL`); err != nil {
 		return nil, err
 	}
 	return s.db.BeginTx(ctx, nil)
+}
+
+// checkOurs comes before the first write, which would change another program's file for good.
+func (s *sqlite) checkOurs(ctx context.Context) error {
+	var foreign bool
+	err := s.db.QueryRowContext(ctx, `SELECT NOT EXISTS (SELECT 1 FROM sqlite_schema WHERE name = 'thaw_schema') AND (
+		EXISTS (SELECT 1 FROM sqlite_schema) OR
+		(SELECT application_id FROM pragma_application_id) != 0 OR (SELECT user_version FROM pragma_user_version) != 0)`).Scan(&foreign)
+	if refusal, ok := errors.AsType[*driver.Error](err); foreign || ok && refusal.Code() == codes.SQLITE_NOTADB {
+		return fmt.Errorf("%w: it holds another program's data, and is left as it is; name a new file", ErrAddress)
+	}
+	return err
 }
 
 func (s *sqlite) lock(training ID) *flock.Flock {

@@ -78,12 +78,33 @@ func TestEverySpellingOfAPathIsOneFile(t *testing.T) {
 }
 
 func TestAFileThatIsNoDatabaseIsLeftAlone(t *testing.T) {
-	path, content := storetest.SQLite(t), strings.Repeat("latency,cpu_usage\n", 100)
-	ok(t, os.WriteFile(path, []byte(content), 0o600))
-	if _, err := Open(t.Context(), path); err == nil || !strings.Contains(err.Error(), path) {
+	path := storetest.SQLite(t)
+	ok(t, os.WriteFile(path, []byte(strings.Repeat("latency,cpu_usage\n", 100)), 0o600))
+	wantLeftAlone(t, path)
+}
+
+func TestAnotherProgramsDatabaseIsLeftAlone(t *testing.T) {
+	for _, statement := range []string{
+		`CREATE TABLE bookmarks (url TEXT)`, `PRAGMA journal_mode = WAL; CREATE TABLE bookmarks (url TEXT)`,
+		`PRAGMA application_id = 7`, `PRAGMA user_version = 7`,
+	} {
+		path := storetest.SQLite(t)
+		theirs, err := sql.Open("sqlite", path)
+		ok(t, err)
+		_, err = theirs.Exec(statement)
+		ok(t, errors.Join(err, theirs.Close()))
+		wantLeftAlone(t, path)
+	}
+}
+
+func wantLeftAlone(t *testing.T, path string) {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	ok(t, err)
+	if _, err := Open(t.Context(), path); !errors.Is(err, ErrAddress) || !strings.Contains(err.Error(), path) {
 		t.Errorf("got %v", err)
 	}
-	if after, _ := os.ReadFile(path); string(after) != content {
+	if after, _ := os.ReadFile(path); string(after) != string(content) {
 		t.Error("the file was changed")
 	}
 	if beside, _ := filepath.Glob(path + "?*"); len(beside) > 0 {
