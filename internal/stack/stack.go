@@ -31,6 +31,16 @@ type Function struct {
 	Doubt string
 }
 
+// Find names the stack file in the working directory that faas-cli would take.
+func Find() (string, error) {
+	for _, name := range []string{"stack.yaml", "stack.yml"} {
+		if _, err := os.Stat(name); err == nil {
+			return name, nil
+		}
+	}
+	return "", errors.New("there is no stack.yaml or stack.yml in this folder")
+}
+
 // Load reads a stack file, and the environment files that it names.
 func Load(path string) (*Stack, error) { return load(path, reader{lookup: os.LookupEnv}) }
 
@@ -67,8 +77,12 @@ func (r *reader) parse(file string, source []byte) (*Stack, error) {
 	r.file = &yamlfile.File{Name: file, NullIsEmpty: true}
 	r.stack = &Stack{File: file, secretLines: map[secretUse]int{}}
 	r.environmentFiles, r.unset = map[string]map[string]string{}, map[string]bool{}
-	if text = substitute(r.file, string(text), r.getenv); r.file.Err() == nil {
-		r.read(r.file.Parse(text))
+	if filled := substitute(r.file, string(text), func(_ int, name string) string { return r.getenv(name) }); r.file.Err() == nil {
+		root := r.file.Parse(filled)
+		if r.file.Err() != nil {
+			r.blameVariables(string(text))
+		}
+		r.read(root)
 	}
 	if err := errors.Join(r.file.Err(), r.otherFiles); err != nil {
 		return nil, err

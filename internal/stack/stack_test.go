@@ -124,6 +124,26 @@ func TestErrorsShowNoValues(t *testing.T) {
 	}
 }
 
+func TestAVariableThatBreaksTheYAMLIsNamed(t *testing.T) {
+	t.Setenv("FINE", "fine")
+	t.Setenv("COLON", "hunter2: x")
+	t.Setenv("QUOTE", "'hunter2")
+	const before, after = head + "    environment:\n      a: ${FINE}\n", "\n      z: ${FINE}\n"
+	for line, want := range map[string]string{
+		"      b: ${COLON}":               "s.yml:8: the YAML breaks when this line's variables are filled in: check ${COLON}, or",
+		"      b: ${QUOTE}":               "s.yml:8: the YAML breaks when this line's variables are filled in: check ${QUOTE}, or",
+		"      b: ${FINE}:${THAW_NO_TAG}": "check ${FINE}, ${THAW_NO_TAG} (unset or empty), or",
+	} {
+		_, err := stack.Parse("s.yml", []byte(before+line+after))
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s: got %v", line, err)
+		}
+	}
+	if _, err := stack.Parse("s.yml", []byte(before+"      b: c: d"+after)); err == nil || strings.Contains(err.Error(), "variables") {
+		t.Errorf("a fault of the file's own: got %v", err)
+	}
+}
+
 func TestEnvironmentFileInTheWorkingDirectoryComesFirst(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for _, dir := range []string{"app", "."} {

@@ -3,7 +3,10 @@ package stack
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -22,17 +25,16 @@ var (
 
 // substitute replaces ${NAME} with faas-cli's own library. Going line by line lets the file's problems
 // keep their line numbers when a value has several lines.
-func substitute(file *yamlfile.File, source string, getenv func(string) string) []byte {
-	lookup := func(name string) string {
-		value := getenv(name)
-		if value != "" {
-			file.Redact = func(cause string) string { return redact(cause, source) }
-		}
-		return value
-	}
+func substitute(file *yamlfile.File, source string, getenv func(line int, name string) string) []byte {
 	var text []byte
 	for i, line := range strings.Split(source, "\n") {
-		line, err := substituteLine(line, lookup)
+		line, err := substituteLine(line, func(name string) string {
+			value := getenv(i+1, name)
+			if value != "" {
+				file.Redact = func(cause string) string { return redact(cause, source) }
+			}
+			return value
+		})
 		if err != nil {
 			file.Failf(i+1, "%v", err)
 		}
@@ -67,6 +69,40 @@ func substituteLine(line string, lookup func(string) string) (text string, err e
 		return "", errSubstitution
 	}
 	return text, nil
+}
+
+// blameVariables is for a file that is not YAML once it is filled in. If it would be with a plain word for each
+// variable, this names the variables of the first line that spoils it.
+func (r *reader) blameVariables(source string) {
+	var names map[int][]string
+	spoiledBy := func(lines int) bool {
+		trial := &yamlfile.File{NullIsEmpty: true}
+		names = map[int][]string{}
+		trial.Parse(substitute(trial, source, func(line int, name string) string {
+			if names[line] = append(names[line], name); line > lines {
+				return "word"
+			}
+			return r.getenv(name)
+		}))
+		return trial.Err() != nil
+	}
+	if spoiledBy(0) {
+		return
+	}
+	lines := slices.Sorted(maps.Keys(names))
+	at := sort.Search(len(lines), func(i int) bool { return spoiledBy(lines[i]) })
+	if at == len(lines) {
+		return
+	}
+	const mostNamed = 5
+	suspects := slices.Compact(slices.Sorted(slices.Values(names[lines[at]])))
+	suspects = suspects[:min(len(suspects), mostNamed)]
+	for i, name := range suspects {
+		if suspects[i] = "${" + name + "}"; r.getenv(name) == "" {
+			suspects[i] += " (unset or empty)"
+		}
+	}
+	r.file.Failf(lines[at], "the YAML breaks when this line's variables are filled in: check %s, or put quotes round the value", strings.Join(suspects, ", "))
 }
 
 var quoted = regexp.MustCompile(`(did you mean )?"(\\.|[^"\\])*"`)
