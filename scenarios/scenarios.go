@@ -8,6 +8,11 @@ import "embed"
 //go:embed *.yaml
 var Files embed.FS
 
+// Schema is the JSON Schema of a scenario. It has the shape; the loader also checks how values go together.
+//
+//go:embed scenario.schema.json
+var Schema []byte
+
 // SamplePayloads are what sample_payloads sends, by function. The other sample functions need no input.
 var SamplePayloads = map[string]string{
 	"fibonacci":             "25",

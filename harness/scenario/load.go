@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -40,6 +41,14 @@ func Builtins() []string {
 		names[i] = strings.TrimSuffix(name, ".yaml")
 	}
 	return names
+}
+
+// Argument is a file's path as a word that a command takes for neither a flag nor a built-in.
+func Argument(path string) string {
+	if strings.HasPrefix(path, "-") || slices.Contains(Builtins(), path) {
+		return "./" + path
+	}
+	return path
 }
 
 // Load reads the built-in scenario of that name, or else the file.

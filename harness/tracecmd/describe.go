@@ -10,6 +10,7 @@ import (
 	"github.com/thaw/thaw/harness/timing"
 	"github.com/thaw/thaw/harness/trace"
 	"github.com/thaw/thaw/internal/durations"
+	"github.com/thaw/thaw/internal/plain"
 	"github.com/thaw/thaw/internal/progress"
 )
 
@@ -141,7 +142,7 @@ func simulateCommand(path string, s trace.Selection, span time.Duration) string 
 				names[i] = `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
 			}
 		}
-		line += " --functions " + shellWord(strings.Join(names, ","))
+		line += " --functions " + plain.ShellWord(strings.Join(names, ","))
 	}
 	if s.Sample > 0 {
 		line += fmt.Sprintf(" --sample %d --seed %d", s.Sample, s.Seed)

@@ -14,6 +14,7 @@ import (
 	"github.com/thaw/thaw/harness/trace"
 	"github.com/thaw/thaw/internal/cli"
 	"github.com/thaw/thaw/internal/need"
+	"github.com/thaw/thaw/internal/plain"
 )
 
 const smallTrace = `# thaw trace 1, step 60s, from 2026-12-01T00:00:00Z, to 2026-12-09T06:00:00Z
@@ -118,7 +119,7 @@ func TestTheSuggestedHistoryIsRoundAndLeavesTimeToScore(t *testing.T) {
 func TestAShellReadsBackEveryWord(t *testing.T) {
 	bash := need.Program(t, "bash")
 	for _, text := range []string{"a.csv", "it's here", "$(echo x) `echo y` *", "~", "a\nb\x1b[2J'1", "é\xff", ""} {
-		word := shellWord(text)
+		word := plain.ShellWord(text)
 		if got, err := exec.CommandContext(t.Context(), bash, "-c", "printf %s "+word).Output(); string(got) != text || strings.ContainsAny(word, "\n\x1b") {
 			t.Errorf("%q as %s reads back as %q, %v", text, word, got, err)
 		}

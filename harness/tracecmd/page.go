@@ -3,10 +3,7 @@ package tracecmd
 import (
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/thaw/thaw/internal/plain"
 )
@@ -57,26 +54,5 @@ func pathArgument(path string) string {
 	if path == SyntheticPath || strings.HasPrefix(path, "-") {
 		path = "./" + path
 	}
-	return shellWord(path)
-}
-
-var bareWord = regexp.MustCompile(`^[\w./][\w./,:@+-]*$`)
-
-func shellWord(text string) string {
-	if bareWord.MatchString(text) {
-		return text
-	}
-	if utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsGraphic(r) }) {
-		return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-	}
-	// Only this form of quoting can spell out a control character.
-	var word strings.Builder
-	for _, b := range []byte(text) {
-		if bareWord.Match([]byte{b}) {
-			word.WriteByte(b)
-		} else {
-			fmt.Fprintf(&word, `\%03o`, b)
-		}
-	}
-	return "$'" + word.String() + "'"
+	return plain.ShellWord(path)
 }
