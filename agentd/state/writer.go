@@ -14,9 +14,12 @@ const (
 	// together is how many files are written at once, so that they share the wait for the disk.
 	together   = 16
 	retryEvery = 5 * time.Second
-	// mostPending has room for every function at a stop. While saves fail, only mostStuck is kept.
-	mostPending, mostStuck = 512 << 20, 32 << 20
+	// mostPending has room for every function at a stop.
+	mostPending = 512 << 20
 )
+
+// mostStuck is the bytes that are held while saves fail.
+var mostStuck = 32 << 20
 
 // errLeftAlone is no failure of the disk, and trying again would not help.
 var errLeftAlone = errors.New("the file is left alone")
