@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/thaw/thaw/internal/access"
 	"github.com/thaw/thaw/internal/cli"
 	"github.com/thaw/thaw/internal/durations"
 	"github.com/thaw/thaw/internal/history"
@@ -18,18 +18,12 @@ import (
 	"github.com/thaw/thaw/internal/progress"
 )
 
-// No flag holds a secret, since other users can read a command line.
-const (
-	userVariable     = "PROMETHEUS_USER"
-	passwordVariable = "PROMETHEUS_PASSWORD"
-	tokenVariable    = "PROMETHEUS_TOKEN"
-)
-
 type importFlags struct {
 	prometheus, out         string
 	last, from, to, step    string
 	matchers                []string
 	passwordFile, tokenFile string
+	caFile                  string
 	allowPartial            bool
 }
 
@@ -40,8 +34,8 @@ func importCommand() *cobra.Command {
 		Short: "Save your gateway's past calls, from Prometheus, as a trace",
 		Long: `Saves each function's calls and their mean duration, step by step, from the gateway's metrics.
 
-For basic authentication set ` + userVariable + ` and ` + passwordVariable + `.
-For a bearer token set ` + tokenVariable + `.`,
+For basic authentication set ` + history.UserVariable + ` and ` + history.PasswordVariable + `.
+For a bearer token set ` + history.TokenVariable + `.`,
 		Example: `  thaw trace import --prometheus http://127.0.0.1:9090 --out week.csv.gz
   thaw trace import --prometheus http://127.0.0.1:9090 --out month.csv.gz --last 30d
   thaw trace import --prometheus https://metrics.example.com/prometheus --token-file token \
@@ -52,8 +46,6 @@ For a bearer token set ` + tokenVariable + `.`,
 			switch {
 			case err != nil && command.Context().Err() != nil:
 				return errors.New("interrupted; nothing was written")
-			case errors.Is(err, history.ErrRefused):
-				return fmt.Errorf("%w; check %s, or %s and %s", err, tokenVariable, userVariable, passwordVariable)
 			case errors.Is(err, history.ErrPartial):
 				return fmt.Errorf("%w; --allow-partial imports what there is", err)
 			}
@@ -70,6 +62,7 @@ For a bearer token set ` + tokenVariable + `.`,
 	set.StringArrayVar(&flags.matchers, "match", nil, "read only series with this `LABEL`, such as 'job=\"gateway\"'; may be repeated")
 	set.StringVar(&flags.passwordFile, "password-file", "", "read the password from this `FILE`")
 	set.StringVar(&flags.tokenFile, "token-file", "", "read the bearer token from this `FILE`")
+	set.StringVar(&flags.caFile, "ca-file", "", "also trust the certificate authorities in this PEM `FILE`")
 	set.BoolVar(&flags.allowPartial, "allow-partial", false, "go on when Prometheus warns that an answer may be incomplete")
 	command.MarkFlagsMutuallyExclusive("last", "from")
 	return command
@@ -152,14 +145,10 @@ func parseTime(flag, text string) (time.Time, error) {
 }
 
 func (f *importFlags) client() (*history.Client, error) {
-	password, badPassword := cli.Secret("password", f.passwordFile, passwordVariable)
-	token, badToken := cli.Secret("token", f.tokenFile, tokenVariable)
-	if err := errors.Join(badPassword, badToken); err != nil {
+	roots, badRoots := access.Roots(f.caFile)
+	credentials, badLogin := history.Login(f.passwordFile, f.tokenFile).Read()
+	if err := errors.Join(badRoots, badLogin); err != nil {
 		return nil, err
 	}
-	credentials := history.Credentials{User: os.Getenv(userVariable), Password: password, Token: token}
-	if password != "" && credentials.User == "" {
-		return nil, fmt.Errorf("there is a password, but %s is not set", userVariable)
-	}
-	return history.NewClient(f.prometheus, credentials)
+	return history.NewClient(f.prometheus, access.NewClient(roots, credentials))
 }

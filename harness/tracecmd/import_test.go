@@ -2,6 +2,7 @@ package tracecmd
 
 import (
 	"context"
+	"encoding/pem"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"github.com/thaw/thaw/internal/cli"
+	"github.com/thaw/thaw/internal/history"
 )
 
 // expectFailure also checks that nothing was left in the folder.
@@ -110,8 +112,8 @@ func TestCredentialsAreSentAndNeverShown(t *testing.T) {
 			return []string{"--token-file", write(t, filepath.Join(t.TempDir(), "token"), "\uFEFFhunter2\r\n")}
 		},
 		"Basic bWU6aHVudGVyMg==": func(t *testing.T) []string {
-			t.Setenv(userVariable, "me")
-			t.Setenv(passwordVariable, "hunter2")
+			t.Setenv(history.UserVariable, "me")
+			t.Setenv(history.PasswordVariable, "hunter2")
 			return nil
 		},
 	} {
@@ -152,6 +154,16 @@ func TestCredentialsAreSentAndNeverShown(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAPrivateCAIsTrustedOnlyWhenGiven(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { answer(w, r) }))
+	defer server.Close()
+	dir := t.TempDir()
+	expectFailure(t, importFrom(t.Context(), t, dir, nil, "--prometheus", server.URL), cli.Failed, "give --ca-file", dir)
+	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	expectSaved(t, importFrom(t.Context(), t, dir, nil, "--prometheus", server.URL, "--ca-file", write(t, filepath.Join(t.TempDir(), "ca.pem"), string(authority))))
 }
 
 func TestAWarningFailsTheImport(t *testing.T) {

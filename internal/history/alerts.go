@@ -16,7 +16,7 @@ func (c *Client) Alertmanagers(ctx context.Context) ([]string, error) {
 	}
 	var addresses []string
 	for _, manager := range found.Active {
-		addresses = append(addresses, c.quote(manager.URL))
+		addresses = append(addresses, c.server.Quote(manager.URL))
 	}
 	return addresses, nil
 }
@@ -33,7 +33,7 @@ func (c *Client) AlertRules(ctx context.Context) ([]string, error) {
 	for _, group := range found.Groups {
 		for _, rule := range group.Rules {
 			if alerting, ok := rule.(v1.AlertingRule); ok {
-				names = append(names, c.quote(alerting.Name))
+				names = append(names, c.server.Quote(alerting.Name))
 			}
 		}
 	}

@@ -2,63 +2,51 @@ package history
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
-	"strings"
-	"unicode"
 
 	"github.com/prometheus/client_golang/api"
 	v1 "github.com/prometheus/client_golang/api/prometheus/v1"
 
-	"github.com/thaw/thaw/internal/plain"
+	"github.com/thaw/thaw/internal/access"
 )
 
+const largestAnswer = 256 << 20
+
+// The variables that hold Prometheus's credentials.
 const (
-	largestAnswer = 256 << 20
-	longestQuote  = 300
+	UserVariable     = "PROMETHEUS_USER"
+	PasswordVariable = "PROMETHEUS_PASSWORD"
+	TokenVariable    = "PROMETHEUS_TOKEN"
 )
 
 // ErrRefused means that Prometheus wants credentials, or other ones.
 var ErrRefused = errors.New("access was refused")
 
-// Credentials are a bearer token, or a user and password, or nothing.
-type Credentials struct {
-	User, Password, Token string
+// Login says where Prometheus's credentials are: in one of the files, or else in the variables.
+func Login(passwordFile, tokenFile string) access.Login {
+	return access.Login{
+		UserVariable: UserVariable, PasswordFile: passwordFile, PasswordVariable: PasswordVariable,
+		TokenFile: tokenFile, TokenVariable: TokenVariable,
+	}
 }
 
 // Client asks one Prometheus.
 type Client struct {
 	api     v1.API
 	address string
-	// secrets are kept out of whatever the server says, since it may repeat a request's headers.
-	secrets []string
+	server  *access.Client
 }
 
 // NewClient returns a client of the Prometheus at address, which may have a path.
-func NewClient(address string, credentials Credentials) (*Client, error) {
-	parsed, err := url.Parse(address)
-	// The address is not repeated, since it may hold a secret.
-	if err != nil || (parsed.Scheme != "http" && parsed.Scheme != "https") || parsed.Host == "" || strings.ContainsAny(address, "@?#") {
-		return nil, errors.New("want Prometheus's URL, such as http://127.0.0.1:9090, with no user, password or query in it")
+func NewClient(address string, server *access.Client) (*Client, error) {
+	if _, err := access.ParseURL(address, "Prometheus's", "http://127.0.0.1:9090"); err != nil {
+		return nil, err
 	}
-	client, authorization := &Client{address: address}, ""
-	switch basic := credentials.User != "" || credentials.Password != ""; {
-	case basic && credentials.Token != "":
-		return nil, errors.New("give Prometheus's token, or its user and password, but not both")
-	case strings.ContainsFunc(credentials.Token, unicode.IsControl):
-		return nil, errors.New("the token for Prometheus must be one line of text")
-	case basic:
-		encoded := base64.StdEncoding.EncodeToString([]byte(credentials.User + ":" + credentials.Password))
-		authorization, client.secrets = "Basic "+encoded, []string{encoded, credentials.Password}
-	case credentials.Token != "":
-		authorization, client.secrets = "Bearer "+credentials.Token, []string{credentials.Token}
-	}
-	inner, err := api.NewClient(api.Config{Address: address, RoundTripper: transport{authorization}})
-	client.api = v1.NewAPI(inner)
-	return client, err
+	inner, err := api.NewClient(api.Config{Address: address, RoundTripper: transport{server}})
+	return &Client{api: v1.NewAPI(inner), address: address, server: server}, err
 }
 
 // statusError is an answer that is not the API's own. Its body is never shown.
@@ -75,15 +63,11 @@ func (s statusError) Error() string {
 	return text
 }
 
-type transport struct{ authorization string }
+type transport struct{ server *access.Client }
 
-// RoundTrip makes an error of a redirect, which could carry the credentials elsewhere.
+// RoundTrip makes an error of a redirect, which the API client would follow.
 func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
-	if t.authorization != "" {
-		request = request.Clone(request.Context())
-		request.Header.Set("Authorization", t.authorization)
-	}
-	response, err := api.DefaultRoundTripper.RoundTrip(request)
+	response, err := t.server.Do(request)
 	if err != nil {
 		return nil, err
 	}
@@ -115,24 +99,14 @@ func (c *Client) explain(ctx context.Context, err error) error {
 	answer, _ := errors.AsType[*v1.Error](err)
 	switch {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		err = fmt.Errorf("%w: %w", status, ErrRefused)
+		err = fmt.Errorf("%w: %w; check %s, or %s and %s, or the file given instead", status, ErrRefused, TokenVariable, UserVariable, PasswordVariable)
 	case errors.Is(err, context.DeadlineExceeded):
 		err = errors.New("it did not answer in time")
 	case answer != nil && answer.Type == v1.ErrBadResponse:
 		// The decoder's message quotes a cut piece of the body, in which a secret could not be recognised.
 		err = errors.New("its answer is not that of Prometheus's API")
 	default:
-		err = errors.New(c.quote(err.Error()))
+		err = errors.New(c.server.Quote(err.Error()))
 	}
 	return fmt.Errorf("asking Prometheus at %s: %w", c.address, err)
-}
-
-// quote makes the server's words safe to show.
-func (c *Client) quote(text string) string {
-	for _, secret := range c.secrets {
-		if secret != "" {
-			text = strings.ReplaceAll(text, secret, "[secret]")
-		}
-	}
-	return plain.Shorten(plain.Printable(text), longestQuote)
 }

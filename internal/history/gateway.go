@@ -14,12 +14,10 @@ import (
 const (
 	// never is the step of what has not been seen.
 	never = -2
-	// fewCalls is the most that is counted afresh on indirect evidence, so a wrong guess makes no spike.
-	fewCalls = 100
+	// FewCalls is the most that is counted afresh on indirect evidence, so a wrong guess makes no spike.
+	FewCalls = 100
 	// reboundReadings is how soon a counter regains its old value if it was only another replica's that was lower.
 	reboundReadings = 3
-	// longestName holds two DNS labels and a dot.
-	longestName = 127
 )
 
 // reading is one counter at one scrape. Timed and seconds are the histogram's count and sum. Any may be NaN.
@@ -32,7 +30,7 @@ type reading struct {
 func (r reading) contradicts(earlier reading) bool {
 	const noise = 1e-9
 	spent := r.seconds - earlier.seconds
-	return r.calls < earlier.calls || earlier.calls <= fewCalls && (spent < -noise || spent > noise && r.timed == earlier.timed)
+	return r.calls < earlier.calls || earlier.calls <= FewCalls && (spent < -noise || spent > noise && r.timed == earlier.timed)
 }
 
 // counter is the calls of one function that one gateway answered with one code.
@@ -50,7 +48,7 @@ type counter struct {
 func (c *counter) rebounds(r reading) bool {
 	if c.sinceFall++; r.calls < c.last.calls {
 		c.fellFrom, c.sinceFall = c.last.calls, 0
-	} else if c.fellFrom > fewCalls && r.calls >= c.fellFrom && c.sinceFall <= reboundReadings {
+	} else if c.fellFrom > FewCalls && r.calls >= c.fellFrom && c.sinceFall <= reboundReadings {
 		c.fellFrom = 0
 		return true
 	}
@@ -75,7 +73,7 @@ func (g *gateway) counter(function, code string) *counter {
 	key := [2]string{function, code}
 	if g.counters[key] == nil {
 		// A gateway counts calls to any name, even one that no function could have.
-		name := plain.Shorten(plain.Printable(strings.TrimSuffix(function, "."+openfaas.DefaultNamespace)), longestName)
+		name := plain.Shorten(plain.Printable(strings.TrimSuffix(function, "."+openfaas.DefaultNamespace)), openfaas.LongestSeries)
 		g.counters[key] = &counter{function: cmp.Or(name, "(unnamed)"), step: never}
 	}
 	return g.counters[key]
@@ -116,7 +114,7 @@ func (g *gateway) beganAgain(earlier, r reading) bool {
 		return true
 	}
 	next, _ := slices.BinarySearch(g.fresh, earlier.at+1)
-	return earlier.calls <= fewCalls && next < len(g.fresh) && g.fresh[next] < r.at
+	return earlier.calls <= FewCalls && next < len(g.fresh) && g.fresh[next] < r.at
 }
 
 // withoutTwins keeps one target's series for each gateway. Twins share counters, so one takes over exactly.

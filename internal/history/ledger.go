@@ -127,7 +127,7 @@ func (l *ledger) enterGateway(step int, g *gateway, all []series) {
 			case c.step != never:
 				l.restarted = l.restarted || step >= l.grid.first
 				l.add(c.function, reading{}, r, max(absentIn, c.step))
-			case r.at > arrived && (r.calls <= fewCalls || fromZero && l.believable(step, s.readings[i:])):
+			case r.at > arrived && (r.calls <= FewCalls || fromZero && l.believable(step, s.readings[i:])):
 				l.add(c.function, reading{}, r, step)
 			case fromZero && l.believable(step, s.readings[i:]):
 				l.add(c.function, reading{}, r, absentIn)
@@ -153,7 +153,7 @@ func (l *ledger) justStarted(step int, all []series) bool {
 			counted += first
 		}
 	}
-	return counted <= fewCalls+l.explained(step)
+	return counted <= FewCalls+l.explained(step)
 }
 
 // believable tells a new series from an old one that Prometheus has only now begun to keep.

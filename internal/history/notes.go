@@ -48,7 +48,7 @@ func (s *source) notes() []string {
 	}
 	if len(jobs) > 1 {
 		notes = append(notes, fmt.Sprintf("Calls are summed over the jobs %s, which seem to scrape different gateways. If they do not, match one job.",
-			s.client.quote(strings.Join(slices.Sorted(maps.Keys(jobs)), ", "))))
+			s.client.server.Quote(strings.Join(slices.Sorted(maps.Keys(jobs)), ", "))))
 	}
 	for _, warning := range s.warnings {
 		notes = append(notes, "Calls may be missing, since Prometheus warned: "+warning)

@@ -143,12 +143,8 @@ func (q *querier) persist(ctx context.Context, ask func(context.Context) (v1.War
 }
 
 func (q *querier) heed(warnings v1.Warnings) error {
-	for _, warning := range warnings {
-		// These are advice on the query, which some versions give as warnings.
-		if strings.HasPrefix(warning, "PromQL info") {
-			continue
-		}
-		if warning = q.client.quote(warning); !q.allowPartial {
+	for _, warning := range q.client.aboutData(warnings) {
+		if !q.allowPartial {
 			return fmt.Errorf("%w, since Prometheus warned: %s", ErrPartial, warning)
 		}
 		if len(q.warnings) < mostWarnings && !slices.Contains(q.warnings, warning) {
@@ -156,6 +152,17 @@ func (q *querier) heed(warnings v1.Warnings) error {
 		}
 	}
 	return nil
+}
+
+// aboutData quotes the warnings, without the advice on a query that some versions give among them.
+func (c *Client) aboutData(warnings v1.Warnings) []string {
+	var quoted []string
+	for _, warning := range warnings {
+		if !strings.HasPrefix(warning, "PromQL info") {
+			quoted = append(quoted, c.server.Quote(warning))
+		}
+	}
+	return quoted
 }
 
 func tooLarge(err error) bool {

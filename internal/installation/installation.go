@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/thaw/thaw/internal/access"
 	"github.com/thaw/thaw/internal/cli"
 	"github.com/thaw/thaw/internal/demand"
 	"github.com/thaw/thaw/internal/history"
@@ -57,7 +58,7 @@ func (f *Flags) Open() (*Installation, error) {
 		}
 	}
 	if f.Prometheus != "" {
-		site.Prometheus, badPrometheus = history.NewClient(f.Prometheus, history.Credentials{})
+		site.Prometheus, badPrometheus = history.NewClient(f.Prometheus, access.NewClient(nil, nil))
 	}
 	return site, errors.Join(badPassword, badGateway, badMetrics, badPrometheus)
 }

@@ -9,29 +9,34 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
+
+	"github.com/thaw/thaw/internal/access"
 )
 
 const (
 	callTimeout = 10 * time.Second
 	// deployTimeout leaves room for a platform to pull the image.
-	deployTimeout   = 10 * time.Minute
-	updateTimeout   = 30 * time.Second
-	largestAnswer   = 256 << 20
-	longestErrorLen = 2000
+	deployTimeout = 10 * time.Minute
+	updateTimeout = 30 * time.Second
+	largestAnswer = 256 << 20
+	longestPause  = time.Hour
 )
 
-// Client calls a gateway's /system API.
+// Client calls a gateway's /system API. It is safe for concurrent use.
 type Client struct {
-	gateway  *url.URL
-	password string
+	gateway *url.URL
+	server  *access.Client
+	lists   lists
 }
 
 // APIError is an answer other than success.
 type APIError struct {
 	Call string
 	Code int
+	// Body is the start of the answer, safe to show.
 	Body string
 	// RetryAfter is zero unless the answer asks for a pause.
 	RetryAfter time.Duration
@@ -41,19 +46,22 @@ func (e *APIError) Error() string {
 	return strings.TrimSuffix(fmt.Sprintf("%s: %d %s: %s", e.Call, e.Code, http.StatusText(e.Code), e.Body), ": ")
 }
 
-// httpClient follows no redirect, which could carry the password elsewhere.
-var httpClient = &http.Client{
-	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+// NewClient returns a client of the gateway at address, which logs in as User.
+func NewClient(address, password string) (*Client, error) {
+	return NewClientThrough(address, access.NewClient(nil, access.Basic(User, password)))
 }
 
-// NewClient returns a client of the gateway at address.
-func NewClient(address, password string) (*Client, error) {
-	gateway, err := parseURL(address)
+// NewClientThrough returns a client of the gateway at address, which may have a path prefix.
+func NewClientThrough(address string, server *access.Client) (*Client, error) {
+	gateway, err := access.ParseURL(address, "the gateway's", "http://127.0.0.1:8080")
 	if err != nil {
-		return nil, fmt.Errorf("gateway: %w", err)
+		return nil, err
 	}
-	return &Client{gateway: gateway, password: password}, nil
+	return &Client{gateway: gateway, server: server}, nil
 }
+
+// URL is the gateway's, with no trailing slash.
+func (c *Client) URL() string { return c.gateway.String() }
 
 // Deploy creates a function.
 func (c *Client) Deploy(ctx context.Context, deployment Deployment) error {
@@ -99,15 +107,16 @@ func in(namespace string) url.Values {
 	return url.Values{"namespace": {namespace}}
 }
 
-// List returns a namespace's functions, with usage where the platform reports it.
+// List returns a namespace's functions, with usage where the platform reports it. What a Status points to is
+// shared with later lists, and must not be changed. With an *UnreadableError it still returns the other functions.
 func (c *Client) List(ctx context.Context, namespace string) ([]Status, error) {
 	var functions []Status
 	query := in(namespace)
 	query.Set("usage", "1")
-	err := c.call(ctx, callTimeout, http.MethodGet, "functions", query, nil, &functions)
-	for i := range functions {
-		functions[i].dropZeros()
-	}
+	err := c.exchange(ctx, callTimeout, http.MethodGet, "functions", query, nil, anySuccess, func(answer io.Reader) (err error) {
+		functions, err = c.lists.read(namespace, answer)
+		return err
+	})
 	return functions, err
 }
 
@@ -122,13 +131,13 @@ func (c *Client) Status(ctx context.Context, name, namespace string) (Status, er
 		return status, err
 	}
 	if err := json.Unmarshal(text, &status); err != nil {
-		return status, fmt.Errorf("reading the status of %s: %w", name, err)
+		return status, fmt.Errorf("reading the status of %s: %w", name, c.server.Hide(err))
 	}
 	status.dropZeros()
 	strict := json.NewDecoder(bytes.NewReader(text))
 	strict.DisallowUnknownFields()
 	if err := strict.Decode(new(Status)); err != nil {
-		return status, fmt.Errorf("%w (%w)", ErrUnknownField, err)
+		return status, fmt.Errorf("%w (%w)", ErrUnknownField, c.server.Hide(err))
 	}
 	return status, nil
 }
@@ -137,14 +146,24 @@ func (c *Client) Status(ctx context.Context, name, namespace string) (Status, er
 func (c *Client) Scale(ctx context.Context, name, namespace string, replicas int) error {
 	// Providers differ in whether they read the name and namespace from the URL or the body.
 	request := ScaleRequest{ServiceName: name, Namespace: namespace, Replicas: replicas}
-	return c.call(ctx, callTimeout, http.MethodPost, "scale-function/"+url.PathEscape(name), in(namespace), request, nil)
+	return c.call(ctx, callTimeout, http.MethodPost, scalePath+url.PathEscape(name), in(namespace), request, nil)
 }
+
+const (
+	// anySuccess accepts every 2xx status.
+	anySuccess = 0
+	scalePath  = "scale-function/"
+)
 
 func (c *Client) call(ctx context.Context, timeout time.Duration, method, path string, query url.Values, body, answer any) error {
-	return c.exchange(ctx, timeout, method, path, query, body, anySuccess, answer)
+	if answer == nil {
+		return c.exchange(ctx, timeout, method, path, query, body, anySuccess, nil)
+	}
+	return c.exchange(ctx, timeout, method, path, query, body, anySuccess, func(text io.Reader) error { return json.NewDecoder(text).Decode(answer) })
 }
 
-func (c *Client) exchange(ctx context.Context, timeout time.Duration, method, path string, query url.Values, body any, success int, answer any) error {
+// exchange passes the body of a successful answer to read, if that is not nil.
+func (c *Client) exchange(ctx context.Context, timeout time.Duration, method, path string, query url.Values, body any, success int, read func(io.Reader) error) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var payload bytes.Buffer
@@ -160,42 +179,42 @@ func (c *Client) exchange(ctx context.Context, timeout time.Duration, method, pa
 		return err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	request.SetBasicAuth(User, c.password)
-	return send(request, success, func(response io.Reader) error {
-		if answer == nil {
-			return nil
-		}
-		return json.NewDecoder(response).Decode(answer)
-	})
+	if strings.HasPrefix(path, scalePath) {
+		access.Repeatable(request)
+	}
+	return c.send(request, success, read)
 }
 
-// anySuccess accepts every 2xx status.
-const anySuccess = 0
-
-// send passes the body of a successful answer to read.
-func send(request *http.Request, success int, read func(io.Reader) error) error {
-	response, err := httpClient.Do(request)
+func (c *Client) send(request *http.Request, success int, read func(io.Reader) error) error {
+	call := request.Method + " " + request.URL.String()
+	response, err := c.server.Do(request)
 	if err != nil {
-		return err
+		return &url.Error{Op: request.Method, URL: request.URL.String(), Err: err}
 	}
 	defer response.Body.Close()
-	call := request.Method + " " + request.URL.String()
-	if response.StatusCode/100 != 2 || (success != anySuccess && response.StatusCode != success) {
-		text, _ := io.ReadAll(io.LimitReader(response.Body, longestErrorLen))
-		pause, _ := time.ParseDuration(response.Header.Get("Retry-After") + "s")
-		return &APIError{Call: call, Code: response.StatusCode, Body: strings.TrimSpace(string(text)), RetryAfter: pause}
+	failed := response.StatusCode/100 != 2 || (success != anySuccess && response.StatusCode != success)
+	if !failed && read != nil {
+		if err := read(http.MaxBytesReader(nil, response.Body, largestAnswer)); err != nil {
+			return fmt.Errorf("%s: reading the answer: %w", call, c.server.Hide(err))
+		}
 	}
-	if err := read(io.LimitReader(response.Body, largestAnswer)); err != nil {
-		return fmt.Errorf("%s: reading the answer: %w", call, err)
+	// A connection is kept only if its answer is read to the end.
+	text, _ := io.ReadAll(io.LimitReader(response.Body, access.LongestText))
+	if failed {
+		return &APIError{Call: call, Code: response.StatusCode, Body: c.server.Quote(string(text)), RetryAfter: retryAfter(response.Header)}
 	}
 	return nil
 }
 
-func parseURL(address string) (*url.URL, error) {
-	parsed, err := url.Parse(address)
-	// The address is not repeated, since it may hold a password.
-	if err != nil || (parsed.Scheme != "http" && parsed.Scheme != "https") || parsed.Host == "" || parsed.User != nil {
-		return nil, fmt.Errorf("want a URL such as http://127.0.0.1:8080, with no user or password in it")
+// retryAfter reads seconds or a date. A date is by the server's clock, which may differ from ours.
+func retryAfter(header http.Header) time.Duration {
+	text := header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(text, 10, 64); err == nil {
+		return time.Duration(min(seconds, uint64(longestPause.Seconds()))) * time.Second
 	}
-	return parsed, nil
+	until, err := http.ParseTime(text)
+	if err != nil {
+		return 0
+	}
+	return max(0, min(until.Sub(access.Date(header)), longestPause))
 }

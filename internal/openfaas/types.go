@@ -23,6 +23,9 @@ const (
 	CodeLabel      = "code"
 )
 
+// LongestSeries is the longest value of FunctionLabel that a function can have: two DNS labels and a dot.
+const LongestSeries = 127
+
 // Resources are Kubernetes quantities, such as "128Mi" and "100m".
 type Resources struct {
 	Memory string `json:"memory,omitempty"`
