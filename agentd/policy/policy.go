@@ -25,6 +25,7 @@ func (f Func) NewScaler(function Function) Scaler { return f(function) }
 type Scaler interface {
 	// Decide is called at each tick in which the function had requests or its replicas changed, and at
 	// the last decision's Next. It is not called while there are no data, so silence means no load.
+	// Ticks never go back, even if the clock does.
 	Decide(Observation) Decision
 	// Reason explains the last decision in a line. It is asked for only when someone will read it.
 	Reason() string

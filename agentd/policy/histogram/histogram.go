@@ -57,7 +57,6 @@ const (
 type scaler struct {
 	early policy.Seconds
 	sizer *policy.Sizer
-	clock policy.Steady
 
 	idleTimes idleTimes
 	plan      plan
@@ -76,7 +75,6 @@ type scaler struct {
 }
 
 func (s *scaler) Decide(seen policy.Observation) policy.Decision {
-	seen.Now = s.clock.At(seen.Now)
 	s.followExecutions(&seen)
 	s.measureStartup(&seen)
 	s.idle = seen.Now - s.idleSince
@@ -87,9 +85,6 @@ func (s *scaler) Decide(seen policy.Observation) policy.Decision {
 	}
 	if seen.Desired == 0 && decision.Replicas > 0 {
 		s.startingSince = seen.Now
-	}
-	if decision.Next != policy.Never {
-		decision.Next -= s.clock.Ahead
 	}
 	return decision
 }

@@ -132,10 +132,9 @@ func TestWhatAGatewayShows(t *testing.T) {
 			history{starting(start+1000, true), call(start + 9000), quiet(start+9001, 1)},
 			[]float64{1000}, 0, start + 9000 + 1620 - 90,
 		},
-		"a wake with no call":  {history{starting(start+1000, true), quiet(start+1001, 1), call(start + 2831)}, []float64{1000, 1830}, 1, start + 2832},
-		"a few missed ticks":   {history{missed(15)}, []float64{1830}, 1, start + 1831},
-		"many missed ticks":    {history{missed(900)}, nil, 1, start + 1831},
-		"the clock steps back": {history{quiet(start+619, 0), quiet(start-hour, 0)}, nil, 0, start - hour + 1000},
+		"a wake with no call": {history{starting(start+1000, true), quiet(start+1001, 1), call(start + 2831)}, []float64{1000, 1830}, 1, start + 2832},
+		"a few missed ticks":  {history{missed(15)}, []float64{1830}, 1, start + 1831},
+		"many missed ticks":   {history{missed(900)}, nil, 1, start + 1831},
 	} {
 		s := newScaler(t, "histogram")
 		train(s, repeat(40, 1830))

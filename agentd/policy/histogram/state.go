@@ -33,7 +33,7 @@ func (s *scaler) MarshalBinary() ([]byte, error) {
 		Repeats: s.idleTimes.bins.repeats, Series: s.idleTimes.forecaster.series, Startup: s.startup,
 	}
 	if s.called {
-		saved.IdleSince = s.idleSince - s.clock.Ahead
+		saved.IdleSince = s.idleSince
 	}
 	return json.Marshal(saved)
 }
@@ -60,7 +60,7 @@ func (s *scaler) UnmarshalBinary(data []byte) error {
 	}
 	s.idleTimes, s.plan, s.startup = restored, restored.plan(), saved.Startup
 	if s.called = saved.IdleSince != 0; s.called {
-		s.idleSince = saved.IdleSince + s.clock.Ahead
+		s.idleSince = saved.IdleSince
 	}
 	return nil
 }

@@ -134,18 +134,6 @@ func TestSteps(t *testing.T) {
 	}
 }
 
-func TestAClockThatStepsBackNeitherDropsNorStrandsReplicas(t *testing.T) {
-	s, seen := policytest.Parse(t, Kind, "hpa").NewScaler(usual), using(3200, 4, 4)
-	seen.Now, seen.Span = start+3600, 1
-	s.Decide(seen)
-	seen.Usage.MilliCPU = 0
-	for seen.Now = start; seen.Now <= start+300; seen.Now++ {
-		if got := s.Decide(seen).Replicas; (got == 1) != (seen.Now == start+300) {
-			t.Fatalf("%d replicas at second %d", got, seen.Now-start)
-		}
-	}
-}
-
 func TestReasonNamesTheMetric(t *testing.T) {
 	for milliCPU, want := range map[int]string{
 		1000: "replicas use 240% of their requested CPU; the target is 80%",

@@ -25,10 +25,6 @@ func newScaler(function policy.Function, target float64, downWindow policy.Secon
 }
 
 func (s *scaler) Decide(seen policy.Observation) policy.Decision {
-	if seen.Now < s.now {
-		// Times from before the clock went back mean nothing, so begin again as a restarted controller does.
-		*s = *newScaler(s.function, s.target, s.downWindow)
-	}
 	if s.now == 0 {
 		s.recommendations.Hold(seen.Now, s.downWindow, seen.Desired)
 	}

@@ -34,7 +34,6 @@ type scaler struct {
 	slots  float64
 	labels policy.Scaling
 
-	clock   policy.Steady
 	peak    policy.Peak
 	watched bool
 
@@ -44,7 +43,7 @@ type scaler struct {
 }
 
 func (s *scaler) Decide(seen policy.Observation) policy.Decision {
-	now, needed := s.clock.At(seen.Now), s.needed(seen)
+	now, needed := seen.Now, s.needed(seen)
 	if !s.watched {
 		// The replicas that are found may all have just been in use.
 		s.watched, needed = true, max(needed, seen.Desired)

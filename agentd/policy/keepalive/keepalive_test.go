@@ -127,7 +127,6 @@ func TestWhatAGatewayShows(t *testing.T) {
 		"woken, and not yet counted":  {0, history{at(start, 0, 0), woke}, 1, start + 650, "need 1"},
 		"taken to zero by another":    {0, history{at(start, 1, 1), at(start+9, 0, 0)}, 0, policy.Never, "no replica"},
 		"missed ticks are no spike":   {0, history{at(start, 1, 0), missed}, 1, start + 900, "need 1"},
-		"the clock steps back":        {0, history{at(start, 1, 1), at(start+100, 1, 0), at(start-3600, 1, 0)}, 1, start - 3100, "1m40s ago"},
 		"a few refusals":              {10, history{refused(1)}, 5, start + 600, "need 5"},
 		"a flood of refusals":         {10, history{refused(5000)}, 8, start + 600, "need 8"},
 		"429s that are not for slots": {0, history{refused(5000)}, 4, start + 600, "need 4"},

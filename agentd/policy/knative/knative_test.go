@@ -120,22 +120,6 @@ func TestDemandInOneSecond(t *testing.T) {
 	}
 }
 
-func TestAClockThatStepsBackNeitherDropsNorStrandsReplicas(t *testing.T) {
-	s := policytest.Parse(t, Kind, "knative").NewScaler(policy.Function{Slots: 10, Scaling: policy.Scaling{Min: 1, Max: 20}})
-	seen := policy.Observation{Concurrency: 28, Reading: policy.Reading{Now: start + 3600, Span: 1, InFlight: 28, Desired: 4, Ready: 4}}
-	s.Decide(seen)
-	var steps []policytest.Step
-	for second, replicas := 0, 4; second < 200; second++ {
-		reading := policy.Reading{Now: start + policy.Time(second), Span: 1, Desired: replicas, Ready: replicas}
-		if replicas = s.Decide(policy.Observation{Reading: reading}).Replicas; replicas != reading.Desired {
-			steps = append(steps, policytest.Step{Second: second, Replicas: replicas})
-		}
-	}
-	if diff := cmp.Diff(policytest.Steps(62, 2, 64, 1, 66, 0), steps); diff != "" {
-		t.Error(diff)
-	}
-}
-
 func TestReasons(t *testing.T) {
 	want := []string{
 		"in panic, which keeps its highest count: 14.00 requests at a time over 6s, at 7 for each replica",

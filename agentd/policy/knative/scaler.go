@@ -44,10 +44,6 @@ func newScaler(given settings, function policy.Function) *scaler {
 }
 
 func (s *scaler) Decide(seen policy.Observation) policy.Decision {
-	if seen.Now < s.now {
-		// Times from before the clock went back mean nothing, so begin again as a restarted Knative does.
-		*s = *newScaler(s.settings, s.function)
-	}
 	first := s.now == 0
 	if first && seen.Ready > 1 {
 		s.decider.panicAt(seen.Now)

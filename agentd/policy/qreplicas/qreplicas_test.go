@@ -180,7 +180,6 @@ func TestAStepTeachesOnlyIfItWasSeenAtOneCount(t *testing.T) {
 		"mostly missed":       {func(w *world) { w.tick(8, busy, &policy.Usage{}); w.serve(2, 0.5, 0) }, 0, "no CPU"},
 		"no CPU":              {func(w *world) { w.tick(10, policy.Load{}, nil) }, 0, "no CPU"},
 		"the clock leaps":     {func(w *world) { w.serve(1, 0.5, 0); w.tick(3600, policy.Load{}, &policy.Usage{}) }, 0, "best value"},
-		"the clock goes back": {func(w *world) { w.tick(-3600, busy, &policy.Usage{}); w.serve(10, 0.5, 0) }, 0, "best value"},
 	} {
 		w := newAgent(t, "epsilon=0").world("f")
 		w.serve(10, 0.5, 0)

@@ -65,9 +65,8 @@ func newScaler(a *agent, function policy.Function) *scaler {
 }
 
 func (s *scaler) Decide(seen policy.Observation) policy.Decision {
-	if s.now == 0 || seen.Now < s.now {
-		// Times from before the clock went back mean nothing, so the step begins again.
-		s.meter, s.from, s.changedAt, s.workingUntil = meter{began: seen.Now}, state{}, seen.Now, 0
+	if s.now == 0 {
+		s.meter, s.changedAt = meter{began: seen.Now}, seen.Now
 		s.desired, s.wanted, s.cause = seen.Desired, seen.Desired, firstStep
 	}
 	if seen.Desired != s.desired {

@@ -54,7 +54,6 @@ type scaler struct {
 	moves  Moves
 	every  policy.Seconds
 
-	clock policy.Steady
 	// actAt is zero until a call begins a period of watching.
 	now, actAt, watchUntil policy.Time
 	use                    use
@@ -69,7 +68,7 @@ type use struct {
 
 func (s *scaler) Decide(seen policy.Observation) policy.Decision {
 	decision := s.Scaler.Decide(seen)
-	s.now = s.clock.At(seen.Now)
+	s.now = seen.Now
 	measured := seen.Usage != nil && seen.Usage.MemoryBytes > 0 && seen.Ready > 0
 	if measured && seen.Active() {
 		if s.watchUntil = s.now + policy.GaugeTrail; s.actAt == 0 {
@@ -83,7 +82,7 @@ func (s *scaler) Decide(seen policy.Observation) policy.Decision {
 	case s.now < s.watchUntil:
 		decision.Next = seen.Now + 1
 	case s.now < s.actAt:
-		decision.Next = min(decision.Next, s.actAt-s.clock.Ahead)
+		decision.Next = min(decision.Next, s.actAt)
 	}
 	return decision
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/thaw/thaw/internal/durations"
 )
 
-// furthestLook is how far ahead a reason looks for the next pre-warm.
-const furthestLook = 24 * 60 * minute
+// furthestLook is how far ahead a reason looks for the next pre-warm. Each minute costs a prediction.
+const furthestLook = 120 * minute
 
 func (s *scaler) Reason() string {
 	switch {
@@ -40,7 +40,7 @@ func (s *scaler) Reason() string {
 	if at, found := s.nextPrewarm(); found {
 		return fmt.Sprintf("%s; will pre-warm in %s unless called", chance, durations.Format((at - s.now).Duration()))
 	}
-	return chance + "; no call is likely enough to pre-warm for within a day"
+	return chance + "; no call is likely enough to pre-warm for within two hours"
 }
 
 func percent(chance float64) string {

@@ -38,7 +38,8 @@ type scaler struct {
 	predictor predictor
 	sizer     sizer
 
-	clock policy.Steady
+	// ahead is added to each tick, if restored state was learned by a clock that was further on.
+	ahead policy.Seconds
 	// now is zero until the first decision. lastCall is the tick by which the latest call had come.
 	now, firstSeen, lastCall policy.Time
 	// startingSince is zero unless the first replica is starting, and wokeAt unless the request that woke it is uncounted.
@@ -64,19 +65,21 @@ func (s *settings) newScaler(function policy.Function) policy.Scaler {
 func minuteOf(tick policy.Time) arrivals.Minute { return arrivals.Minute(tick / minute) }
 
 func (s *scaler) Decide(seen policy.Observation) policy.Decision {
-	seen.Now = s.clock.At(seen.Now)
+	seen.Now += s.ahead
 	s.catchUp(&seen)
 	s.measureStartup(&seen)
 	arrivedOver := s.learnFrom(&seen)
 	needed := s.sizer.replicas(&seen, arrivedOver)
 	s.Peaks.record(s.History.Recent[0], s.sizer.saturated)
 
-	if warm := seen.Desired > 0; seen.Active() || seen.Woke || seen.Now >= s.last.next || warm != s.last.warm {
+	// A function that may not go to zero is always warm, which is no news to a plan that would release it.
+	warm := seen.Desired > 0
+	if seen.Active() || seen.Woke || seen.Now >= s.last.next || (warm != s.last.warm && !s.neverZero) {
 		if s.last = s.plan(warm); s.last.warm && s.without != forecast {
 			s.last.replicas = s.Peaks.forecast(s.last.chance * s.coldCost * s.Crowd / float64(minute))
 		}
 	}
-	decision := policy.Decision{Next: s.last.next - s.clock.Ahead, Value: s.last.value}
+	decision := policy.Decision{Next: s.last.next - s.ahead, Value: s.last.value}
 	if s.last.warm {
 		decision.Replicas = max(s.last.replicas, 1)
 	}
@@ -96,9 +99,8 @@ func (s *scaler) catchUp(seen *policy.Observation) {
 	case s.History.Next == 0:
 		s.History = *arrivals.New(minuteOf(seen.Now))
 	case s.now == 0 && minuteOf(seen.Now-1) < s.History.Recent[0]:
-		// The clock is behind the one that the restored state was learned by.
-		behind := policy.Time(s.History.Recent[0]+1)*minute - seen.Now
-		s.clock.Ahead, seen.Now = s.clock.Ahead+behind, seen.Now+behind
+		s.ahead = policy.Time(s.History.Recent[0]+1)*minute - seen.Now
+		seen.Now += s.ahead
 	case seen.Now-s.now > 2*minute:
 		s.History.Skip(minuteOf(seen.Now - 1))
 	}
