@@ -12,9 +12,12 @@ import (
 // wakeGrace is how long after a start the requests that waited for it may take to be counted.
 const wakeGrace policy.Seconds = 2
 
-// firstLook is how long a function is watched before it may be scaled down, when it is found scaled out or
-// after a time with no data. A policy's windows are empty until then, and would read as no load.
+// firstLook is how long a function that is found scaled out is watched before it may be scaled down.
+// A policy's windows are empty until then, and would read as no load.
 const firstLook policy.Seconds = 30
+
+// afterGap is the same for a time with no data, which must pass out of the longest of those windows.
+const afterGap policy.Seconds = 65
 
 // DefaultSlots is how many requests fill a replica when nothing says otherwise.
 const DefaultSlots = 10
@@ -71,10 +74,14 @@ func (c *Controller) Reason() string {
 }
 
 // Distrust says that some load up to now may have gone unseen, so the function is not scaled down for a while.
-func (c *Controller) Distrust(now policy.Time) { c.holdUntil = max(c.holdUntil, now+firstLook+c.lag) }
+func (c *Controller) Distrust(now policy.Time) { c.hold(now + afterGap) }
+
+func (c *Controller) hold(until policy.Time) { c.holdUntil = max(c.holdUntil, until+c.lag) }
 
 // Held reports whether the function may not be scaled down, as when it is waking.
-func (c *Controller) Held(now policy.Time) bool { return now < c.holdUntil }
+func (c *Controller) Held(now policy.Time) bool { return now < c.holdUntil || c.waking() }
+
+func (c *Controller) waking() bool { return c.desired > 0 && c.ready == 0 }
 
 // Value is that of the last decision.
 func (c *Controller) Value() float64 { return c.value }
@@ -96,14 +103,14 @@ func (c *Controller) Step(reading policy.Reading) int {
 		return reading.Desired
 	}
 	if (c.desired < 0 && reading.Desired > c.function.Scaling.Min) || (c.restored && reading.Desired > 0) {
-		c.Distrust(reading.Now)
+		c.hold(reading.Now + firstLook)
 	}
 	c.restored, c.decidedAt = false, reading.Now
-	wasWaking := c.desired > 0 && c.ready == 0
+	wasWaking := c.waking()
 	seen := c.observe(reading)
 	// A request that waits for a start is in no metric yet.
-	if wasWaking || seen.Woke || (seen.Desired > 0 && seen.Ready == 0) {
-		c.holdUntil = max(c.holdUntil, seen.Now+wakeGrace+c.lag)
+	if wasWaking || seen.Woke || c.waking() {
+		c.hold(seen.Now + wakeGrace)
 	}
 
 	decision := c.scaler.Decide(seen)

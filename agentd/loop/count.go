@@ -71,7 +71,8 @@ func (l *Loop) followCount(now policy.Time, f *function, reading policy.Reading,
 	was, is, accepted, excused := c.last, f.status.Replicas, c.accepted, c.excused
 	c.last, c.accepted, c.excused = is, false, false
 	// It may have been woken since the order, unless this is how the platform refuses zero.
-	rewoken := accepted && c.asked == 0 && is > 0 && (l.edition.hasZero || reading.Started > 0 || f.status.AvailableReplicas == 0)
+	rewoken := accepted && c.asked == 0 && is > 0 && is <= f.platformMinimum() &&
+		(l.edition.hasZero || reading.Started > 0 || f.status.AvailableReplicas == 0)
 
 	switch {
 	case c.redeployed && !excused:
@@ -90,10 +91,11 @@ func (l *Loop) followCount(now policy.Time, f *function, reading policy.Reading,
 		f.controller.Scaled(is)
 		l.missed(now, f)
 	case is == was:
-	case was == 0:
+	case was == 0 && is <= f.platformMinimum():
 		c.uncounted, c.readyFor = true, 0
 		f.noteWake(true, &l.status.Totals)
-	case is < was && f.resetToMinimum() && now >= c.unexplainedResetAt+firstLimit:
+	case is < was && is == f.platformMinimum() && f.status.Labels[openfaas.ScaleLabelPrefix+"min"] != "" &&
+		now >= c.unexplainedResetAt+firstLimit:
 		// An update that changes nothing else shows in no other way.
 		c.unexplainedResetAt = now
 		c.recoverTo(now, was, is)
@@ -103,6 +105,7 @@ func (l *Loop) followCount(now policy.Time, f *function, reading policy.Reading,
 	if measured {
 		l.watchWakes(now, f, reading)
 	}
+	l.watchZero(f, reading)
 }
 
 func (c *count) recoverTo(now policy.Time, had, is int) {
@@ -111,8 +114,10 @@ func (c *count) recoverTo(now policy.Time, had, is int) {
 	}
 }
 
-func (f *function) resetToMinimum() bool {
-	return f.status.Labels[openfaas.ScaleLabelPrefix+"min"] == fmt.Sprint(f.status.Replicas)
+// platformMinimum is what a gateway wakes the function to, and what an update resets it to.
+func (f *function) platformMinimum() int {
+	scaling, _ := f.status.PlatformScaling() // An invalid function is not followed.
+	return scaling.Min
 }
 
 // missed notes an order that was accepted and does not show.
@@ -162,7 +167,7 @@ func (l *Loop) giveWay(now policy.Time, f *function, evidence string) {
 		"function", f.name, "evidence", evidence, "for", c.yield.wait.Duration().String())
 }
 
-// watchWakes checks that each wake has a call, and that each call at zero has a wake.
+// watchWakes checks that each wake has a call.
 func (l *Loop) watchWakes(now policy.Time, f *function, reading policy.Reading) {
 	c, lag := &f.count, l.Group.Lag()
 	switch {
@@ -175,8 +180,12 @@ func (l *Loop) watchWakes(now policy.Time, f *function, reading policy.Reading) 
 			}
 		}
 	}
+}
 
-	if reading.Desired > 0 {
+// watchZero checks that a call at zero wakes the function. It looks twice, since the list is read before the metrics.
+func (l *Loop) watchZero(f *function, reading policy.Reading) {
+	c := &f.count
+	if f.status.Replicas > 0 {
 		c.zeroFor, c.stranded = 0, false
 		return
 	}
@@ -186,5 +195,5 @@ func (l *Loop) watchWakes(now policy.Time, f *function, reading policy.Reading) 
 	}
 	// Late metrics still show calls from before it went to zero.
 	c.zeroFor++
-	c.stranded = reading.Started > 0 && reading.Errors > 0 && c.zeroFor > 2*lag
+	c.stranded = reading.Started > 0 && reading.Errors > 0 && c.zeroFor > 2*l.Group.Lag()
 }

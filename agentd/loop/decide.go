@@ -40,6 +40,9 @@ func (l *Loop) decideFor(now policy.Time, f *function, seen sight) policy.Time {
 	if f.managed != nil {
 		l.overrule(now, f)
 	}
+	if f.wanted == f.current {
+		f.failure.note(now, "")
+	}
 	if !measured || (f.wanted != f.current && f.managed != nil) {
 		return now + 1
 	}
@@ -79,6 +82,8 @@ func (l *Loop) overrule(now policy.Time, f *function) {
 	switch {
 	case f.wanted == 0 && l.edition.strands:
 		f.wanted, f.overruled = f.described.Scaling.Min, "the gateway does not wake a function from zero"
+	case f.count.stranded && !l.edition.strands:
+		f.wanted = f.current
 	case f.wanted < min(allowed.Least, f.current):
 		f.wanted, f.overruled = min(max(allowed.Least, f.described.Scaling.Min), f.current), "the installation allows no fewer replicas"
 	case f.wanted > max(allowed.Most, f.current):

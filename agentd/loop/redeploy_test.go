@@ -35,7 +35,9 @@ func (s *site) refuses(cause string) {
 	s.expect(limits, before.Updates)
 	s.loggedOnce("resize refused")
 	s.loggedOnce(cause)
-	s.loggedOnce("msg=scaled function=shop")
+	if !s.edition.provider.Faasd() {
+		s.loggedOnce("msg=scaled function=shop")
+	}
 }
 
 func TestRefusesAStackThatMayNotBeWhatIsDeployed(t *testing.T) {
