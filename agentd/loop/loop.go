@@ -149,7 +149,10 @@ func (l *Loop) decide(now policy.Time, seen sight) (next policy.Time, problems [
 	for _, f := range l.listed {
 		if f.invalid == nil {
 			next = min(next, l.decideFor(now, f, seen))
-		} else if f.managed != nil {
+			continue
+		}
+		f.current, f.wanted, f.count.last = f.status.Replicas, f.status.Replicas, f.status.Replicas
+		if f.managed != nil {
 			problems = append(problems, fmt.Errorf("%s: %w", f.name, f.invalid))
 		}
 	}

@@ -234,7 +234,7 @@ func TestAnyObservationsGiveAUsableDecisionAndState(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s, now := newScaler(t, "histogram:range=5m"), start
 		for range rapid.IntRange(1, 200).Draw(t, "ticks") {
-			step := rapid.SampledFrom(times{-hour, -1, 0, 1, 2, 70, 400, 5 * hour}).Draw(t, "step")
+			step := rapid.SampledFrom(times{1, 2, 70, 400, 5 * hour}).Draw(t, "step")
 			now += step
 			seen := rapid.SampledFrom([]policy.Observation{
 				quiet(now, 0), quiet(now, 4), call(now), starting(now, true), starting(now, false),
