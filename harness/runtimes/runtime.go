@@ -7,7 +7,10 @@ package runtimes
 import (
 	"bytes"
 	"context"
+	"errors"
+	"fmt"
 	"maps"
+	"strings"
 	"time"
 
 	"github.com/thaw/thaw/internal/openfaas"
@@ -26,8 +29,11 @@ type Runtime interface {
 
 // Info describes a runtime for a report.
 type Info struct {
-	Name    string `json:"name"`
+	Name string `json:"name"`
+	// Version follows the name wherever that is shown, so it also puts any Route in words.
 	Version string `json:"version,omitempty"`
+	// Route is how requests reached the replicas, where there is a choice.
+	Route string `json:"route,omitempty"`
 	// Unenforced lists, as noun phrases such as "CPU limits", the settings that have no effect here.
 	Unenforced []string `json:"unenforced,omitempty"`
 }
@@ -38,15 +44,44 @@ const (
 	MemoryLimits = "memory limits"
 )
 
+// OpenFaaS's container contract fixes these.
+const (
+	Port          = 8080
+	SecretsFolder = "/var/openfaas/secrets"
+)
+
+// LeastMilliCPU is the smallest quota that the kernel accepts.
+const LeastMilliCPU = 10
+
 // Spec is all that is needed to run a replica.
 type Spec struct {
 	Name  string
 	Image string
 	Env   map[string]string
-	// Secrets appear as files under /var/openfaas/secrets.
+	// Secrets appear as files under SecretsFolder.
 	Secrets      map[string][]byte
 	Limits       openfaas.Limits
 	ReadOnlyRoot bool
+}
+
+// Validate refuses what no runtime could run. They put its names in paths.
+func (s Spec) Validate() error {
+	problems := []error{openfaas.CheckName(s.Name)}
+	for name := range s.Secrets {
+		problems = append(problems, openfaas.CheckSecretName(name))
+	}
+	for name, value := range s.Env {
+		if name == "" || strings.ContainsAny(name, "=\x00") || strings.Contains(value, "\x00") {
+			problems = append(problems, fmt.Errorf("environment variable %q must have a name without '=', and no NUL", name))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// Clone lets a caller edit the maps of a spec that it has handed over, and update with it.
+func (s Spec) Clone() Spec {
+	s.Env, s.Secrets = maps.Clone(s.Env), maps.Clone(s.Secrets)
+	return s
 }
 
 // SameButForLimits reports whether a replica of one spec becomes a replica of the other by being resized.

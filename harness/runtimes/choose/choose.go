@@ -9,11 +9,13 @@ import (
 
 	"github.com/thaw/thaw/harness/runtimes"
 	"github.com/thaw/thaw/harness/runtimes/docker"
+	"github.com/thaw/thaw/harness/runtimes/kubernetes"
 	"github.com/thaw/thaw/harness/runtimes/process"
 	"github.com/thaw/thaw/internal/suggest"
 )
 
-// Auto is Docker if it answers soon and can run the functions, and otherwise processes.
+// Auto is Docker if it answers soon and can run the functions, and otherwise processes. It is never
+// Kubernetes, whose current context may well be production.
 const Auto = "auto"
 
 const (
@@ -24,18 +26,20 @@ const (
 )
 
 // Names are what Open takes.
-var Names = []string{Auto, docker.Name, process.Name}
+var Names = []string{Auto, docker.Name, kubernetes.Name, process.Name}
 
 // ErrUnknown is wrapped in the error for a name that is no runtime's.
 var ErrUnknown = errors.New("unknown runtime")
 
-// Open returns the named runtime. The caller closes it.
-func Open(ctx context.Context, name string) (runtimes.Runtime, error) {
+// Open returns the named runtime, which the caller closes. Only Kubernetes heeds the options.
+func Open(ctx context.Context, name string, cluster kubernetes.Options) (runtimes.Runtime, error) {
 	switch name {
 	case process.Name:
 		return process.New(), nil
 	case docker.Name:
 		return docker.Open(ctx, dockerPatience)
+	case kubernetes.Name:
+		return kubernetes.Open(ctx, cluster)
 	case Auto:
 		opened, err := docker.Open(ctx, autoPatience)
 		if errors.Is(err, docker.ErrUnavailable) && ctx.Err() == nil {

@@ -2,6 +2,7 @@ package docker
 
 import (
 	"net/netip"
+	"strconv"
 
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/mount"
@@ -14,14 +15,7 @@ import (
 	"github.com/thaw/thaw/internal/openfaas"
 )
 
-const (
-	secretsFolder = "/var/openfaas/secrets"
-	// leastMilliCPU is the smallest quota that the kernel accepts.
-	leastMilliCPU = 10
-)
-
-// functionPort is fixed by OpenFaaS's container contract.
-var functionPort = network.MustParsePort("8080/tcp")
+var functionPort = network.MustParsePort(strconv.Itoa(runtimes.Port) + "/tcp")
 
 func (l *launcher) containerOptions(spec runtimes.Spec, image, replica string) client.ContainerCreateOptions {
 	config := &container.Config{
@@ -42,7 +36,7 @@ func (l *launcher) containerOptions(spec runtimes.Spec, image, replica string) c
 	}
 	if len(spec.Secrets) > 0 {
 		// An anonymous volume can be filled beneath a read-only root, and is deleted with its container.
-		host.Mounts = []mount.Mount{{Type: mount.TypeVolume, Target: secretsFolder}}
+		host.Mounts = []mount.Mount{{Type: mount.TypeVolume, Target: runtimes.SecretsFolder}}
 	}
 
 	var imposed map[string]string
@@ -66,7 +60,7 @@ func (e *engine) resources(limits openfaas.Limits) container.Resources {
 		resources.Memory, resources.MemorySwap = limits.MemoryBytes, limits.MemoryBytes
 	}
 	if e.info.CPUCfsQuota && limits.MilliCPU > 0 {
-		resources.NanoCPUs = min(max(limits.MilliCPU, leastMilliCPU), int64(e.info.NCPU)*1000) * 1e6
+		resources.NanoCPUs = min(max(limits.MilliCPU, runtimes.LeastMilliCPU), int64(e.info.NCPU)*1000) * 1e6
 	}
 	return resources
 }

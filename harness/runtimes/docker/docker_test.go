@@ -7,6 +7,7 @@ import (
 	"github.com/containerd/errdefs"
 	"github.com/moby/moby/client"
 
+	"github.com/thaw/thaw/harness/runtimes"
 	"github.com/thaw/thaw/harness/runtimes/runtimetest"
 	"github.com/thaw/thaw/internal/openfaas"
 )
@@ -73,7 +74,7 @@ func TestLimits(t *testing.T) {
 
 	spec.Limits = openfaas.Limits{MemoryBytes: 32 << 20, MilliCPU: 1}
 	must(t, d.Update(t.Context(), spec))
-	want(first, 32<<20, leastMilliCPU)
+	want(first, 32<<20, runtimes.LeastMilliCPU)
 
 	spec.Limits = openfaas.Limits{}
 	must(t, d.Update(t.Context(), spec))

@@ -48,7 +48,7 @@ func (c *instance) copySecrets(ctx context.Context, secrets map[string][]byte) e
 	}
 	files, err := archive(secrets, 0o444)
 	if err == nil {
-		_, err = c.engine.CopyToContainer(ctx, c.id, client.CopyToContainerOptions{DestinationPath: secretsFolder, Content: files})
+		_, err = c.engine.CopyToContainer(ctx, c.id, client.CopyToContainerOptions{DestinationPath: runtimes.SecretsFolder, Content: files})
 	}
 	if err != nil {
 		return fmt.Errorf("copying secrets: %w", err)

@@ -3,7 +3,6 @@ package pool
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -37,7 +36,7 @@ type function struct {
 func newFunction(p *Pool, spec runtimes.Spec, revision string, watcher runtimes.Watcher) *function {
 	f := &function{
 		pool: p, name: spec.Name, watcher: watcher,
-		spec: clone(spec), revision: revision, reachable: map[string]Instance{},
+		spec: spec.Clone(), revision: revision, reachable: map[string]Instance{},
 	}
 	f.patience, f.losePatience = context.WithCancel(context.Background())
 	return f
@@ -60,7 +59,7 @@ func (f *function) Update(ctx context.Context, spec runtimes.Spec) error {
 	f.change(func() {
 		removed = f.removed
 		replace := revision != f.revision || !f.spec.SameButForLimits(spec)
-		f.spec, f.revision, f.backoff = clone(spec), revision, backoff{}
+		f.spec, f.revision, f.backoff = spec.Clone(), revision, backoff{}
 		for _, r := range f.active {
 			// One that is retrying would wait out a delay that the old spec earned.
 			r.outdated = r.outdated || replace || time.Now().Before(r.notBefore)
@@ -151,10 +150,4 @@ func (f *function) retire(replicas ...*replica) {
 		r.dismiss()
 	}
 	f.active = slices.DeleteFunc(f.active, func(r *replica) bool { return r.wanted.Err() != nil })
-}
-
-// clone lets a caller edit the maps of a spec that it has handed over, and update with it.
-func clone(spec runtimes.Spec) runtimes.Spec {
-	spec.Env, spec.Secrets = maps.Clone(spec.Env), maps.Clone(spec.Secrets)
-	return spec
 }

@@ -8,12 +8,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/thaw/thaw/harness/runtimes"
-	"github.com/thaw/thaw/internal/openfaas"
 )
 
 const (
@@ -54,17 +52,7 @@ func (p *Pool) Check(ctx context.Context, spec runtimes.Spec) error {
 }
 
 func (p *Pool) check(ctx context.Context, spec runtimes.Spec) (revision string, err error) {
-	// Launchers put these names in paths.
-	problems := []error{openfaas.CheckName(spec.Name)}
-	for name := range spec.Secrets {
-		problems = append(problems, openfaas.CheckSecretName(name))
-	}
-	for name, value := range spec.Env {
-		if name == "" || strings.ContainsAny(name, "=\x00") || strings.Contains(value, "\x00") {
-			problems = append(problems, fmt.Errorf("environment variable %q must have a name without '=', and no NUL", name))
-		}
-	}
-	if err := errors.Join(problems...); err != nil {
+	if err := spec.Validate(); err != nil {
 		return "", err
 	}
 	return p.launcher.Check(ctx, spec)
