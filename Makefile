@@ -6,7 +6,7 @@ SCENARIO ?= trace
 build_flags := -trimpath -ldflags '-X github.com/thaw/thaw/internal/cli.version=$(VERSION)'
 commands := ./harness/cmd/thaw ./agentd/cmd/agentd
 
-.PHONY: build install test lint bench deploy eval-sequential eval-parallel eval-trace thaw-model q-resources-model
+.PHONY: build install dist test lint bench deploy eval-sequential eval-parallel eval-trace thaw-model q-resources-model
 
 build:
 	@echo 'Building bin/thaw and bin/agentd' >&2
@@ -14,6 +14,13 @@ build:
 
 install:
 	CGO_ENABLED=0 go install $(build_flags) $(commands)
+
+DIST ?= dist
+TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+
+# With the release's own flags, the tool needs nothing compiled twice.
+dist:
+	@CGO_ENABLED=0 go run -trimpath ./internal/dist -version '$(VERSION)' -out '$(DIST)' $(TARGETS)
 
 eval-sequential eval-parallel: eval-%: build
 	@bin/thaw eval $* $(ARGS)

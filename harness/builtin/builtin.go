@@ -111,7 +111,7 @@ func build(ctx context.Context, source fs.FS, goos, goarch, path string) error {
 	}
 	cmd := exec.CommandContext(ctx, goProgram, buildArgs...)
 	cmd.Dir = work
-	cmd.Env = append(append(cmd.Environ(), buildEnv...), "GOOS="+goos, "GOARCH="+goarch)
+	cmd.Env = append(cmd.Environ(), BuildEnv(goos, goarch)...)
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return errors.Join(ctx.Err(), fmt.Errorf("go build: %w: %s", err, bytes.TrimSpace(output)))
 	}
@@ -121,6 +121,11 @@ func build(ctx context.Context, source fs.FS, goos, goarch, path string) error {
 		return err
 	}
 	return os.Rename(built, path)
+}
+
+// BuildEnv makes go build the same static binary for a target, whatever the user's settings.
+func BuildEnv(goos, goarch string) []string {
+	return append([]string{"GOOS=" + goos, "GOARCH=" + goarch}, buildEnv...)
 }
 
 // unpack writes the source to dir as a module, replacing what a killed build left there.
