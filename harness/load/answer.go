@@ -25,12 +25,14 @@ type answer struct {
 	sentAt time.Time
 	// coldEvent is the platform's number for the start that it waited for, or zero.
 	coldEvent int
+	// exchange is nil unless there is a Judge.
+	exchange *Exchange
 }
 
 func newAnswer(call workload.Call, target Target, due time.Time) *answer {
 	return &answer{function: call.Function, Request: results.Request{
 		Function: target.Name, Run: call.Run, Due: due, Method: target.Request.Method,
-		Path: "/function/" + target.Name + target.Request.Path, BytesOut: uint64(len(target.Request.Body)),
+		Path: "/function/" + cmp.Or(target.Route, target.Name) + target.Request.Path, BytesOut: uint64(len(target.Request.Body)),
 	}}
 }
 

@@ -2,6 +2,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -22,7 +23,9 @@ const SilentAfter = 3
 
 // Target is a function to call.
 type Target struct {
-	Name    string
+	Name string
+	// Route is what follows /function/, if that is not the name.
+	Route   string
 	Request workload.Request
 	// Slots is how many requests fill a replica.
 	Slots int
@@ -39,6 +42,10 @@ type Config struct {
 	Timeout time.Duration
 	// Requests is how many there will be. Making room for their records later would stall the sending.
 	Requests int
+	// Transport, if set, is copied for the way that it connects.
+	Transport *http.Transport
+	// Judge, if set, takes the place of the embedded gateway's headers, which are then not read.
+	Judge Judge
 }
 
 // Generator is a workload being sent.
@@ -61,8 +68,9 @@ type Generator struct {
 // New winds each stream past the history, which can take a while, so call it before the clock matters.
 // Ending ctx stops the generator, and abandons the requests in flight without a record.
 func New(ctx context.Context, config Config, traffic workload.Workload) *Generator {
+	transport := cmp.Or(config.Transport, &http.Transport{}).Clone()
 	// With no Proxy set, the environment cannot send the load anywhere else.
-	transport := &http.Transport{MaxIdleConnsPerHost: MaxInFlight, DisableCompression: true}
+	transport.Proxy, transport.MaxIdleConns, transport.MaxIdleConnsPerHost, transport.DisableCompression = nil, 0, MaxInFlight, true
 	g := &Generator{Config: config, transport: transport, answers: make([]*answer, 0, config.Requests), timeouts: make([]int, len(config.Targets))}
 	for _, calls := range traffic.Streams {
 		g.streams = append(g.streams, newStream(ctx, g, calls, traffic.History))
@@ -125,5 +133,8 @@ func (g *Generator) Wait() []results.Request {
 	g.finished.Wait()
 	g.transport.CloseIdleConnections()
 	slices.SortStableFunc(g.answers, func(a, b *answer) int { return a.Due.Compare(b.Due) })
+	if g.Judge != nil {
+		g.judge()
+	}
 	return number(g.answers, g.Targets)
 }

@@ -24,25 +24,30 @@ func (s *stream) RoundTrip(placeholder *http.Request) (*http.Response, error) {
 	call.sentAt, call.Lag = time.Now(), s.Clock.Now().Sub(call.Due)
 
 	ctx, cancel := context.WithTimeout(s.ctx, s.Timeout)
-	response, err := s.send(ctx, call.Path, target)
+	response, err := s.send(ctx, call, target)
 	if err != nil {
 		cancel()
 		// These are the generator running out of sockets or ports, and no fault of the platform.
 		call.Unsent = errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.EADDRNOTAVAIL)
 		return nil, err
 	}
-	call.readHeaders(response, target.Slots)
+	if s.Judge == nil {
+		call.readHeaders(response, target.Slots)
+	}
 	response.Body = &countedBody{ReadCloser: response.Body, count: &call.BytesIn, cancel: cancel}
 	return response, nil
 }
 
-func (s *stream) send(ctx context.Context, path string, target Target) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, target.Request.Method, s.Gateway+path, bytes.NewReader(target.Request.Body))
+func (s *stream) send(ctx context.Context, call *answer, target Target) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, target.Request.Method, s.Gateway+call.Path, bytes.NewReader(target.Request.Body))
 	if err != nil {
 		return nil, err
 	}
 	for name, value := range target.Request.Header {
 		request.Header.Set(name, value)
+	}
+	if s.Judge != nil {
+		return s.timed(request, call)
 	}
 	return s.transport.RoundTrip(request)
 }
