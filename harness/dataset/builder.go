@@ -9,6 +9,7 @@ import (
 
 	"github.com/thaw/thaw/internal/openfaas"
 	"github.com/thaw/thaw/internal/plain"
+	"github.com/thaw/thaw/internal/table"
 )
 
 // omission is what a row had that kept it from being a record.
@@ -42,10 +43,23 @@ type builder struct {
 	cold    map[identity]int64
 	notes   map[string]bool
 	leftOut map[omission]int64
+	// spellings has each name as it was first written, by its folded form.
+	spellings map[string]string
 }
 
 func newBuilder() *builder {
-	return &builder{indices: map[identity]int32{}, cold: map[identity]int64{}, notes: map[string]bool{}, leftOut: map[omission]int64{}}
+	return &builder{
+		indices: map[identity]int32{}, cold: map[identity]int64{}, notes: map[string]bool{},
+		leftOut: map[omission]int64{}, spellings: map[string]string{},
+	}
+}
+
+func (b *builder) spell(name string) string {
+	folded := table.FoldName(name)
+	if _, known := b.spellings[folded]; !known {
+		b.spellings[folded] = name
+	}
+	return b.spellings[folded]
 }
 
 func (b *builder) index(id identity) int32 {

@@ -107,7 +107,7 @@ func (r *reader) readRequests(f file, rows *table.Reader) {
 		if function == nil {
 			r.checkFunction(rows, string(called), len(functions))
 			limits, _ := huawei.Limits(string(called))
-			function = &tally{identity: identity{strings.TrimPrefix(f.region+"/"+string(called), "/"), limits}}
+			function = &tally{identity: identity{r.spell(strings.TrimPrefix(f.region+"/"+string(called), "/")), limits}}
 			functions[string(called)] = function
 		}
 		for _, caused := range starts {

@@ -23,6 +23,8 @@ type invocations struct {
 	names   map[string]*named
 	tallies map[identity]*tally
 	unnamed map[[3]float64][]byte
+	// newcomer is the latest row's name, if no row before had it.
+	newcomer string
 }
 
 // named is a function under whatever limits. The first and the latest are those that had a record.
@@ -58,6 +60,9 @@ func (r *reader) readInvocations(_ file, rows *table.Reader) {
 	}
 	for rows.Next() && rows.Whole() {
 		t.readRow()
+	}
+	if table.IsTotal(t.newcomer) {
+		rows.FailAsTotal(t.newcomer)
 	}
 	for _, f := range t.tallies {
 		heir := f
@@ -119,12 +124,15 @@ func (t *invocations) function() *named {
 	if t.name < 0 {
 		name = t.nameByTotals()
 	}
-	function := t.names[string(name)]
-	if function == nil {
-		function = &named{name: string(name)}
-		t.names[function.name] = function
+	t.newcomer = ""
+	if function := t.names[string(name)]; function != nil {
+		return function
 	}
-	return function
+	spelt := t.spell(string(name))
+	if t.names[spelt] == nil {
+		t.names[spelt], t.newcomer = &named{name: spelt}, string(name)
+	}
+	return t.names[spelt]
 }
 
 // nameByTotals tells the functions of table 7.3 apart by all that it says of them.

@@ -39,7 +39,7 @@ func (b *builder) adopt(d *Dataset) {
 	}
 	indices := make([]int32, len(d.Functions))
 	for i, f := range d.Functions {
-		id := identity{f.Name, f.Limits}
+		id := identity{b.spell(f.Name), f.Limits}
 		indices[i] = b.index(id)
 		b.cold[id] += f.ColdStarts
 	}

@@ -50,6 +50,10 @@ func (r *reader) runOfArm(folder string) *run {
 // most likely repeats them.
 func (r *reader) isRunsOtherFile(absolute string) bool {
 	folder, name := filepath.Dir(absolute), filepath.Base(absolute)
+	if filepath.Base(folder) == results.TablesFolder {
+		// A report's tables are one level down.
+		folder = filepath.Dir(folder)
+	}
 	return !invocationsName.MatchString(name) && (otherRecordsName.MatchString(name) || r.runIn(folder).err == nil || r.runOfArm(folder) != nil)
 }
 

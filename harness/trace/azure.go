@@ -55,6 +55,9 @@ func (b *builder) azureCensus(all files) (map[string]*azureFunction, error) {
 				continue
 			}
 			id := columns.id(rows)
+			if table.IsTotal(id.function) {
+				rows.FailAsTotal(id.function)
+			}
 			if err := cmp.Or(checkName(id.function, len(census)), checkName(id.function+id.app+id.owner, 0)); err != nil {
 				rows.Fail("%w", err)
 			}

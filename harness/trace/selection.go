@@ -26,7 +26,7 @@ func (s Selection) check() error {
 	return nil
 }
 
-// inPart takes a name in lower case.
+// inPart takes a folded name.
 func (s Selection) inPart(name string) bool {
 	return s.Parts == 0 || workload.Key(0, "part of "+name)[0]%uint64(s.Parts) == uint64(s.Part-1)
 }
@@ -45,10 +45,10 @@ type candidate struct {
 type roster struct {
 	selection Selection
 	store     *store
-	// names are in lower case, as OpenFaaS has them, and hold nil for those that are not selected.
-	// spellings save lowering the others on every row.
+	// names are folded, as OpenFaaS has them, and hold nil for those that are not selected.
+	// spellings save foldeding the others on every row.
 	names, spellings map[string]*candidate
-	// exact and wild are the selection's names in lower case, without a * and with one. matched are those that found a function.
+	// exact and wild are the selection's names folded, without a * and with one. matched are those that found a function.
 	exact, matched map[string]bool
 	wild           []string
 	// kept have a call. While sampling there are up to twice too many, and none that ranks after the cutoff.
@@ -63,7 +63,7 @@ func newRoster(selection Selection, store *store) *roster {
 		exact: map[string]bool{}, matched: map[string]bool{},
 	}
 	for _, pattern := range selection.Functions {
-		if pattern = strings.ToLower(pattern); strings.Contains(pattern, "*") {
+		if pattern = table.FoldName(pattern); strings.Contains(pattern, "*") {
 			r.wild = append(r.wild, pattern)
 		} else {
 			r.exact[pattern] = true
@@ -83,11 +83,11 @@ func (r *roster) find(name []byte) (*candidate, error) {
 		if err := checkName(text, max(len(r.names), len(r.spellings))); err != nil {
 			return nil, err
 		}
-		lower := strings.ToLower(text)
-		if c, known = r.names[lower]; !known && r.selects(lower) && r.selection.inPart(lower) {
+		folded := table.FoldName(text)
+		if c, known = r.names[folded]; !known && r.selects(folded) && r.selection.inPart(folded) {
 			c = &candidate{function: &Function{Name: text}}
 		}
-		if r.names[lower] = c; text != lower {
+		if r.names[folded] = c; text != folded {
 			r.spellings[text] = c
 		}
 	}
@@ -105,7 +105,7 @@ func checkName(name string, others int) error {
 	return table.CheckName(name)
 }
 
-// selects takes a name in lower case.
+// selects takes a folded name.
 func (r *roster) selects(name string) bool {
 	if len(r.selection.Functions) == 0 {
 		return true
@@ -186,7 +186,7 @@ func (r *roster) functions() []*Function {
 
 // chosen finds one of the functions by its name, or is nil.
 func (r *roster) chosen(name []byte) *Function {
-	if c := r.names[strings.ToLower(string(name))]; c != nil && c.called {
+	if c := r.names[table.FoldName(string(name))]; c != nil && c.called {
 		return c.function
 	}
 	return nil
@@ -205,7 +205,7 @@ func (r *roster) idle() int {
 
 // unmatched are the selection's names that found no function.
 func (r *roster) unmatched() []string {
-	return slices.DeleteFunc(slices.Clone(r.selection.Functions), func(pattern string) bool { return r.matched[strings.ToLower(pattern)] })
+	return slices.DeleteFunc(slices.Clone(r.selection.Functions), func(pattern string) bool { return r.matched[table.FoldName(pattern)] })
 }
 
 // whyNone explains a selection that kept nothing.

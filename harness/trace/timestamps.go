@@ -3,6 +3,7 @@ package trace
 import (
 	"bytes"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -114,6 +115,9 @@ type timestamps struct {
 
 const notATime = "is not a time: want a date and time such as 2026-12-01T09:30:00Z, with any zone as an offset, or a number of seconds"
 
+// minutesOnly is how a spreadsheet shows, and so saves, a time that has a fraction of a second.
+var minutesOnly = regexp.MustCompile(`^\d\d:\d\d[.,]\d$`)
+
 // earliestEpoch, in 1973, parts seconds since 1970 from seconds since a trace's start.
 const earliestEpoch = 1e8
 
@@ -127,6 +131,9 @@ func (t *timestamps) read(rows *table.Reader, columns plainColumns) time.Duratio
 	}
 	parsed, order, ok := t.calendar.parse(string(text))
 	if !ok {
+		if minutesOnly.Match(text) {
+			columns.rejectTime(rows, "has lost its date and hour, as it does in a spreadsheet: format the column as yyyy-mm-dd hh:mm:ss.000, and save it again")
+		}
 		columns.rejectTime(rows, notATime)
 		return 0
 	}

@@ -3,9 +3,11 @@ package table
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // The header must come within so many lines and bytes.
@@ -35,11 +37,15 @@ func (h Header) Has(keys ...string) bool {
 	return !slices.ContainsFunc(keys, func(key string) bool { return h.Column(key) < 0 })
 }
 
-// Column is the header's Column, but fails if two columns answer to the key.
+// Column is the header's Column, but fails if two columns answer to the key, or if a part of its name is lost.
 func (r *Reader) Column(keys ...string) int {
 	column := r.Header.Column(keys...)
 	if column >= 0 && slices.Contains(r.Header.Keys[column+1:], r.Header.Keys[column]) {
 		r.Fail("two columns are named %s: remove or rename one", Quote(r.Header.Names[column]))
+	}
+	// Without its µ, "duration (µs)" would be in seconds.
+	if column >= 0 && strings.ContainsRune(r.Header.Names[column], utf8.RuneError) {
+		r.Fail("the column's name %s has a character that is not in UTF-8: type it again, and save the file as CSV UTF-8", Quote(r.Header.Names[column]))
 	}
 	return column
 }
@@ -51,12 +57,17 @@ type NoHeaderError struct {
 	First string
 }
 
+// wholeInQuotes is a row that a spreadsheet opened with the wrong delimiter, and saved again.
+var wholeInQuotes = regexp.MustCompile(`^"\w+([,;]\w+)+"$`)
+
 func (e *NoHeaderError) Error() string {
 	switch {
 	case e.First == "":
 		return e.Path + " is empty"
 	case strings.ContainsRune(e.First, 0):
 		return e.Path + " is not text in UTF-8, or in UTF-16 with a byte-order mark"
+	case wholeInQuotes.MatchString(e.First):
+		return fmt.Sprintf("%s: found no known header; the line %s is all in one cell, so split it into columns", e.Path, Quote(e.First))
 	}
 	return fmt.Sprintf("%s: found no known header; the file begins %s", e.Path, Quote(e.First))
 }

@@ -8,7 +8,9 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
+	"strings"
 )
 
 const (
@@ -98,7 +100,7 @@ func Quote(text string) string {
 // Skim lets Next leave all but so many columns of a wide row unread.
 func (r *Reader) Skim(columns int) { r.skim = columns }
 
-// Next moves to the next row, past empty ones, comments and repeats of the header.
+// Next moves to the next row, past empty ones, comments, rules and repeats of the header.
 func (r *Reader) Next() bool {
 	for range mostEmptyRows {
 		line, ok := r.readLine()
@@ -107,7 +109,7 @@ func (r *Reader) Next() bool {
 		}
 		r.line = r.lines
 		// Without the space, this may be a row that begins with #12 or #N/A.
-		if bytes.HasPrefix(line, []byte("# ")) {
+		if bytes.HasPrefix(line, []byte("# ")) || isDecoration(line) {
 			continue
 		}
 		r.split(line, true)
@@ -126,6 +128,13 @@ func (r *Reader) Next() bool {
 	return false
 }
 
+// decoration is a rule or a fence, as in Markdown and psql, psql's count of rows, or the mark that ends a file in DOS.
+var decoration = regexp.MustCompile("^([-+|: ]*---[-+|: ]*|```|\\(\\d+ rows?\\)|\x1a)$")
+
+func isDecoration(line []byte) bool {
+	return len(line) > 0 && strings.IndexByte("-+|:`(\x1a", line[0]) >= 0 && decoration.Match(line)
+}
+
 // Whole fails unless the row reaches the header's last column.
 func (r *Reader) Whole() bool {
 	if len(r.ends) < len(r.Header.Names) {
@@ -138,10 +147,15 @@ func (r *Reader) Whole() bool {
 // table lacks the column.
 func (r *Reader) Cell(column int) []byte {
 	cell := r.padded(column)
-	if len(cell) == 0 || isGraphic(cell[0]) && isGraphic(cell[len(cell)-1]) {
+	if len(cell) == 0 || isGraphic(cell[0]) && isGraphic(cell[len(cell)-1]) && cell[0] != '=' {
 		return cell
 	}
-	return bytes.TrimSpace(cell)
+	cell = bytes.TrimSpace(cell)
+	// Exports write ="007" to keep a spreadsheet from making a number of it.
+	if text, ok := bytes.CutPrefix(cell, []byte(`="`)); ok && len(text) > 0 && bytes.IndexByte(text, '"') == len(text)-1 {
+		return bytes.TrimSpace(text[:len(text)-1])
+	}
+	return cell
 }
 
 func (r *Reader) padded(column int) []byte {
