@@ -3,6 +3,7 @@ package scenario
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/thaw/thaw/harness/measure"
 	"github.com/thaw/thaw/internal/yamlfile"
@@ -23,6 +24,9 @@ func readPolicies(v yamlfile.Value) []Policy {
 		if item.IsMapping() {
 			item.Failf("a policy is written as name or name:key=value, with no space after the colon")
 		} else if spec, ok := item.Text(); ok {
+			if name, _, _ := strings.Cut(spec, ":"); strings.Contains(name, "=") {
+				item.Failf("%s has no policy's name before it; inside [ ], quote a policy that has a comma", yamlfile.Quote(spec))
+			}
 			if slices.ContainsFunc(policies, func(p Policy) bool { return p.Spec == spec }) {
 				item.Failf("policy %s is listed twice", yamlfile.Quote(spec))
 			}

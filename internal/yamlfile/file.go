@@ -70,10 +70,10 @@ func (f *File) Err() error {
 // Parse returns the file's one document, from text that Text gave. It is absent if the file is empty or is not YAML.
 func (f *File) Parse(text []byte) Value {
 	root := Value{Line: 1, file: f, name: "the file"}
-	documents, err := parse(text)
+	documents, stopped, err := parse(text)
 	switch {
 	case err != nil:
-		line, cause := explain(text, err)
+		line, cause := explain(text, stopped, err)
 		f.Failf(f.sourceLine(line), "%s", cause)
 	case len(documents) > 1:
 		f.Failf(f.sourceLine(documents[1].Line), "a second YAML document begins here; a file holds only one")
@@ -95,21 +95,21 @@ func (f *File) sourceLine(line int) int {
 	return f.SourceLines[min(line, len(f.SourceLines))-1]
 }
 
-// parse returns the first two documents that are not empty.
-func parse(text []byte) ([]*yaml.Node, error) {
-	var documents []*yaml.Node
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); len(documents) < 2; {
+// parse returns the first two documents that are not empty, or else how many bytes it had read when it failed.
+func parse(text []byte) (documents []*yaml.Node, stopped int, err error) {
+	unread := bytes.NewReader(text)
+	for decoder := yaml.NewDecoder(unread); len(documents) < 2; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, err
+			return nil, len(text) - unread.Len(), err
 		}
 		if root := document.Content[0]; !isNull(root) {
 			documents = append(documents, root)
 		}
 	}
-	return documents, nil
+	return documents, 0, nil
 }
 
 // withinLimits follows aliases, so the depth limit also stops one that contains itself.

@@ -75,7 +75,11 @@ func (v Value) Fields(known ...string) Fields {
 		} else if !extensible || !strings.HasPrefix(entry.Key, Extensions) {
 			// In NAME=value, which YAML may take for a key, the value could be a secret.
 			key, _, _ := strings.Cut(entry.Key, "=")
-			entry.Failf("unknown key %s; %s", Quote(key), suggest.Hint(key, known))
+			hint := suggest.Hint(key, known)
+			if v.node.Style&yaml.FlowStyle != 0 && key != "" && key[0] >= '0' && key[0] <= '9' {
+				hint = "inside { } a comma ends a value, so write numbers as 0.5 and 1000"
+			}
+			entry.Failf("unknown key %s; %s", Quote(key), hint)
 			fields.meant[suggest.Closest(key, known)] = true
 		}
 	}

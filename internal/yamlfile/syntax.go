@@ -2,6 +2,7 @@ package yamlfile
 
 import (
 	"bytes"
+	"fmt"
 	"regexp"
 	"sort"
 	"strings"
@@ -14,8 +15,8 @@ var (
 )
 
 // explain turns the parser's error into a line and a cause that a user can act on.
-func explain(text []byte, err error) (line int, cause string) {
-	read := failingPrefix(text, err)
+func explain(text []byte, stopped int, err error) (line int, cause string) {
+	read := failingPrefix(text, stopped, err)
 	line = 1 + bytes.Count(bytes.TrimSuffix(read, []byte("\n")), []byte("\n"))
 	if at := falseSpace.FindIndex(read); at != nil {
 		return 1 + bytes.Count(read[:at[0]], []byte("\n")), "a no-break space (U+00A0) stands where YAML needs an ordinary space"
@@ -25,6 +26,8 @@ func explain(text []byte, err error) (line int, cause string) {
 	case strings.HasPrefix(cause, "unknown anchor"):
 		// The name is left out, since it may be a password that begins with a star.
 		return line, "an alias names no anchor; quote text that begins with *"
+	case strings.HasPrefix(cause, "exceeded max depth"):
+		return line, fmt.Sprintf("values are nested more than %d deep", maxDepth)
 	case strings.Contains(cause, "UTF-8"), strings.Contains(cause, "Unicode character"), strings.Contains(cause, "control characters"):
 		return line, cause + "; save the file as UTF-8 text"
 	case strings.Contains(cause, "cannot start any token"), strings.Contains(cause, "tab character"):
@@ -34,15 +37,23 @@ func explain(text []byte, err error) (line int, cause string) {
 	}
 }
 
-// failingPrefix finds the fewest lines that provoke err.
+// failingPrefix finds the fewest lines that provoke err, going back in growing steps from where the parser stopped.
 // The parser's own line number is often that of the enclosing block, and for some errors it gives none.
-func failingPrefix(text []byte, err error) []byte {
+func failingPrefix(text []byte, stopped int, err error) []byte {
 	ends := []int{0}
 	for line := range bytes.Lines(text) {
-		ends = append(ends, ends[len(ends)-1]+len(line))
+		if end := ends[len(ends)-1]; end < stopped {
+			ends = append(ends, end+len(line))
+		}
 	}
-	return text[:ends[sort.Search(len(ends)-1, func(i int) bool {
-		_, again := parse(text[:ends[i]])
+	provokes := func(lines int) bool {
+		_, _, again := parse(text[:ends[lines]])
 		return again != nil && again.Error() == err.Error()
-	})]]
+	}
+	enough, step := len(ends)-1, 1
+	for ; step < enough && provokes(enough-step); step *= 2 {
+		enough -= step
+	}
+	tooFew := max(0, enough-step)
+	return text[:ends[min(enough, tooFew+1+sort.Search(enough-tooFew-1, func(i int) bool { return provokes(tooFew + 1 + i) }))]]
 }
