@@ -1,135 +1,111 @@
 package demand
 
 import (
+	"bufio"
+	"cmp"
 	"context"
+	"crypto/x509"
+	"errors"
 	"fmt"
-	"io"
-	"math"
+	"net"
 	"net/http"
 	"net/url"
-	"strings"
+	"strconv"
 	"time"
 
-	dto "github.com/prometheus/client_model/go"
-	"github.com/prometheus/common/expfmt"
-	"github.com/prometheus/common/model"
-
-	"github.com/thaw/thaw/internal/openfaas"
+	"github.com/thaw/thaw/internal/access"
+	"github.com/thaw/thaw/internal/plain"
 )
 
-// counters are one function's totals since its gateway started.
-type counters struct {
-	Started, Finished float64
-	// Errors are the finished requests whose code was not 2xx, and Refused those whose code was 429.
-	Errors, Refused float64
-	Seconds         float64
+const (
+	readTimeout = 5 * time.Second
+	largestPage = 512 << 20
+	// oldestCopy is the greatest Age of a page from a cache, in seconds.
+	oldestCopy   = 2
+	longestError = 300
+)
+
+// page is a metrics page at one address.
+type page struct {
+	endpoint
+	url       *url.URL
+	transport *http.Transport
+	// fetching is nil unless a fetch is under way or uncollected. Until then the fields below are the fetch's.
+	fetching *errand[error]
+	// slow says that its last fetch outlasted the patience of a tick.
+	slow bool
+
+	lines    *bufio.Reader
+	snapshot snapshot
 }
 
-// Page reads one gateway's metrics page.
-type Page struct {
-	page *url.URL
-	last map[string]counters
-}
-
-// NewPage returns a reader of the page at address, which needs no credentials. With no path it reads /metrics.
-func NewPage(address string) (*Page, error) {
-	page, err := url.Parse(address)
-	if err != nil || page.Host == "" || page.User != nil {
-		return nil, fmt.Errorf("metrics: want a URL such as http://127.0.0.1:8082, with no user or password in it")
+// newPage reads the URL at an IP address or, if that is empty, wherever its host leads.
+func newPage(address *url.URL, ip string, roots *x509.CertPool) *page {
+	p := &page{url: address, transport: access.NewTransport(roots), lines: bufio.NewReaderSize(nil, longestLine)}
+	// Compressing a page every second costs the gateway more than sending it.
+	p.transport.DisableCompression = true
+	p.name, p.job = display(address), address.String()
+	if ip != "" {
+		p.name += " at " + ip
+		dial := p.transport.DialContext
+		p.transport.DialContext = func(ctx context.Context, network, _ string) (net.Conn, error) {
+			return dial(ctx, network, net.JoinHostPort(ip, port(address)))
+		}
 	}
-	if strings.Trim(page.Path, "/") == "" {
-		page.Path = "/metrics"
-	}
-	return &Page{page: page}, nil
+	return p
 }
 
-// Read implements Source.
-func (p *Page) Read(ctx context.Context, _ int64) (Sample, error) {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, p.page.String(), nil)
+// display leaves out the query, which may hold a secret.
+func display(address *url.URL) string {
+	return address.Scheme + "://" + address.Host + address.EscapedPath()
+}
+
+func port(address *url.URL) string {
+	if address.Scheme == "https" {
+		return cmp.Or(address.Port(), "443")
+	}
+	return cmp.Or(address.Port(), "80")
+}
+
+// fetch fills the snapshot.
+func (p *page) fetch(ctx context.Context, now int64) error {
+	err := p.get(ctx, now)
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return errors.New("it did not answer in time")
+	}
+	return errors.New(plain.Shorten(plain.Printable(err.Error()), longestError))
+}
+
+func (p *page) get(ctx context.Context, now int64) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, p.url.String(), nil)
 	if err != nil {
-		return Sample{}, err
+		return err
 	}
-	// Compressing a small page every second costs the gateway more than sending it.
-	request.Header.Set("Accept-Encoding", "identity")
-	response, err := http.DefaultTransport.RoundTrip(request)
+	request.Header.Set("Accept", "text/plain; version=0.0.4")
+	request.Header.Set("Cache-Control", "no-cache")
+	// A kept connection through a load balancer would stay with one replica, and hide that there are others.
+	// The embedded platform, which gives no time of birth, has none.
+	request.Close = p.snapshot.born != 0
+	response, err := p.transport.RoundTrip(request)
 	if err != nil {
-		return Sample{}, err
+		return access.Explain(err)
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return Sample{}, fmt.Errorf("GET %s: %s", p.page, response.Status)
+		return fmt.Errorf("it answered %d %s: want the gateway's metrics port, usually 8082, which needs no login", response.StatusCode, http.StatusText(response.StatusCode))
 	}
-	totals, err := parseCounters(response.Body)
-	if err != nil {
-		return Sample{}, err
+	if age, _ := strconv.Atoi(response.Header.Get("Age")); age > oldestCopy {
+		return fmt.Errorf("a cache gave a copy that is %d s old; read the gateway itself", age)
 	}
-	if p.last == nil {
-		p.last = totals
+	p.snapshot.begin(float64(now), float64(access.Date(response.Header).Unix()))
+	p.lines.Reset(http.MaxBytesReader(nil, response.Body, largestPage))
+	if err := p.snapshot.parse(p.lines); errors.As(err, new(*http.MaxBytesError)) {
+		return fmt.Errorf("it is over %d MiB, which is the limit", largestPage>>20)
+	} else if err != nil {
+		return err
 	}
-	sample := Sample{Functions: make(map[string]Function, len(totals))}
-	for name, after := range totals {
-		before := p.last[name]
-		// Counters fall only when the gateway has restarted and begun again from zero.
-		if after.Started < before.Started || after.Finished < before.Finished {
-			before = counters{}
-		}
-		sample.Functions[name] = Function{
-			Started: int64(after.Started - before.Started), Finished: int64(after.Finished - before.Finished),
-			Errors: int64(after.Errors - before.Errors), Refused: int64(after.Refused - before.Refused),
-			Busy: max(0, after.Seconds-before.Seconds), InFlight: max(0, int64(after.Started-after.Finished)), Replicas: Unknown,
-		}
-	}
-	p.last = totals
-	return sample, nil
-}
-
-func parseCounters(page io.Reader) (map[string]counters, error) {
-	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(page)
-	if err != nil {
-		return nil, err
-	}
-	// Otherwise an empty page, or some other program's, would read as no load.
-	if families[openfaas.MetricReplicas] == nil && families[openfaas.MetricStarted] == nil {
-		return nil, fmt.Errorf("the page has neither %s nor %s, so it is not a gateway's", openfaas.MetricReplicas, openfaas.MetricStarted)
-	}
-	all := map[string]counters{}
-	for _, name := range []string{openfaas.MetricReplicas, openfaas.MetricStarted, openfaas.MetricFinished, openfaas.MetricSeconds} {
-		for _, series := range families[name].GetMetric() {
-			value := series.GetCounter().GetValue() + series.GetUntyped().GetValue() + series.GetHistogram().GetSampleSum()
-			function := labelOf(series, openfaas.FunctionLabel)
-			if math.IsNaN(value) || math.IsInf(value, 0) || value < 0 {
-				return nil, fmt.Errorf("%s of %s is %v", name, function, value)
-			}
-			totals := all[function]
-			switch name {
-			case openfaas.MetricStarted:
-				totals.Started += value
-			case openfaas.MetricSeconds:
-				totals.Seconds += value
-			case openfaas.MetricFinished:
-				totals.Finished += value
-				code := labelOf(series, openfaas.CodeLabel)
-				if !strings.HasPrefix(code, "2") {
-					totals.Errors += value
-				}
-				if code == "429" {
-					totals.Refused += value
-				}
-			}
-			all[function] = totals
-		}
-	}
-	return all, nil
-}
-
-func labelOf(series *dto.Metric, name string) string {
-	for _, label := range series.GetLabel() {
-		if label.GetName() == name {
-			return label.GetValue()
-		}
-	}
-	return ""
+	return p.snapshot.end()
 }

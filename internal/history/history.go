@@ -1,4 +1,5 @@
-// Package history reads a gateway's past calls from Prometheus, as a count for each function and step.
+// Package history reads a gateway's past calls from Prometheus, as a count for each function and step,
+// and asks for its latest scrapes.
 //
 // It follows every counter itself, since increase() extrapolates and misses a series' first value. A step
 // costs one point a series, except near a restart or a gap, where every scrape is read.

@@ -64,13 +64,18 @@ func (s *source) findTargets(ctx context.Context) error {
 
 // heartbeat has a value for each target that was scraped in a step, even if it has no counters yet.
 func (s *source) heartbeat() string {
+	recent := anyOf(s.targets) + s.window(s.grid.step)
+	return fmt.Sprintf("max_over_time(up%s) > 0 or count%s(count_over_time(%s%s))", recent, byTarget, openfaas.MetricReplicas, recent)
+}
+
+// anyOf selects the targets' series, and those of any other with the job of one and the instance of another.
+func anyOf(targets []*target) string {
 	jobs, instances := map[string]bool{}, map[string]bool{}
-	for _, t := range s.targets {
+	for _, t := range targets {
 		jobs[regexp.QuoteMeta(t.job)], instances[regexp.QuoteMeta(t.instance)] = true, true
 	}
-	anyOf := func(values map[string]bool) string { return strings.Join(slices.Sorted(maps.Keys(values)), "|") }
-	recent := fmt.Sprintf("{job=~%q,instance=~%q}%s", anyOf(jobs), anyOf(instances), s.window(s.grid.step))
-	return fmt.Sprintf("max_over_time(up%s) > 0 or count%s(count_over_time(%s%s))", recent, byTarget, openfaas.MetricReplicas, recent)
+	either := func(values map[string]bool) string { return strings.Join(slices.Sorted(maps.Keys(values)), "|") }
+	return fmt.Sprintf("{job=~%q,instance=~%q}", either(jobs), either(instances))
 }
 
 // outline is enough of a target's counters to recognise them in another's.
