@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/thaw/thaw/harness/experiment"
-	"github.com/thaw/thaw/harness/report"
 	"github.com/thaw/thaw/harness/results"
 	"github.com/thaw/thaw/harness/scenario"
 	"github.com/thaw/thaw/harness/trace"
@@ -32,6 +32,8 @@ type experimentFlags struct {
 	stack, out, trace string
 	quick, json       bool
 	seed              uint64
+	repeats           int
+	price             float64
 	// history is nil unless it was given.
 	history   *time.Duration
 	window    time.Duration
@@ -58,6 +60,11 @@ func (f *experimentFlags) register(command *cobra.Command) {
 	f.selection.Register(set)
 	set.BoolVar(&f.quick, "quick", false, "a smoke run: at most two runs and a tenth of the invocations, or a tenth of the time")
 	set.Uint64Var(&f.seed, "seed", 1, "the seed of the arrivals and of all else that is drawn")
+	set.Func("repeat", "play every policy `N` times, in shuffled order, and give ratios confidence intervals", func(text string) (err error) {
+		f.repeats, err = strconv.Atoi(text)
+		return within(err, f.repeats, 1, experiment.MaxRepeats)
+	})
+	registerPrice(set, &f.price)
 	set.StringVar(&f.out, "out", "", "a new or empty `DIR` for the results (default results/SCENARIO-DATE-TIME)")
 	set.BoolVar(&f.json, "json", false, "print the summary as JSON, and nothing else, on standard output")
 }
@@ -78,6 +85,7 @@ func wantScenario(otherwise string) error {
 func (f *experimentFlags) plan(ctx context.Context, args []string, inputs experiment.Inputs) (*experiment.Plan, error) {
 	var badScenario, badStack error
 	inputs.Policies, inputs.Quick, inputs.Seed = f.policies, f.quick, f.seed
+	inputs.Repeats, inputs.Price = f.repeats, f.price
 	inputs.Scenario, badScenario = f.loadScenario(args)
 	switch {
 	case f.stack != "":
@@ -139,17 +147,11 @@ func (f *experimentFlags) record(command *cobra.Command, plan *experiment.Plan, 
 		return cli.Exit(cli.BadInput, err)
 	}
 	summary, err := run(folder)
-	err = errors.Join(err, f.print(command, summary))
+	err = errors.Join(err, printSummary(command.OutOrStdout(), summary, f.json))
+	announceReport(command.ErrOrStderr(), folder)
 	fmt.Fprintf(command.ErrOrStderr(), "Results are in %s\n", folder.Path())
 	if err == nil && slices.ContainsFunc(summary.Checks, func(c results.Check) bool { return c.Outcome != results.Met }) {
 		return cli.Exit(cli.ThresholdMissed, errors.New("a threshold was missed, or could not be checked"))
 	}
 	return err
-}
-
-func (f *experimentFlags) print(command *cobra.Command, summary results.Summary) error {
-	if !f.json {
-		return report.Text(command.OutOrStdout(), summary)
-	}
-	return summary.WriteJSON(command.OutOrStdout())
 }

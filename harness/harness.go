@@ -23,7 +23,7 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer, extra ..
 			"  thaw simulate --trace synthetic --history 9d\n" +
 			"  thaw init && thaw eval scenario.yaml --stack stack.yml",
 	}
-	root.AddCommand(evalCommand(kinds), simulateCommand(kinds), trainCommand(), policiesCommand(kinds), upCommand(), serveCommand(), tracecmd.Command())
+	root.AddCommand(evalCommand(kinds), simulateCommand(kinds), trainCommand(), reportCommand(), policiesCommand(kinds), upCommand(), doctorCommand(), serveCommand(), tracecmd.Command())
 	root.AddCommand(initCommand())
 	completeFlags(root, kinds)
 	return cli.Run(ctx, root, args, stdout, stderr)

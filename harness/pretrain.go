@@ -12,7 +12,6 @@ import (
 	"github.com/thaw/thaw/harness/trace"
 	"github.com/thaw/thaw/harness/tracecmd"
 	"github.com/thaw/thaw/internal/cli"
-	"github.com/thaw/thaw/internal/plain"
 )
 
 // runForThaw is thaw train for the policy thaw, which learns from traces of calls.
@@ -42,13 +41,5 @@ func (f *trainFlags) runForThaw(ctx context.Context, stdout, stderr io.Writer) e
 	if err != nil {
 		return err
 	}
-	return f.print(stdout, stderr, thaw.Name, trained, func() error {
-		for _, line := range trained.Trained {
-			for _, part := range plain.Wrap(plain.Printable(line), 100) {
-				fmt.Fprintln(stdout, part)
-			}
-		}
-		_, err := fmt.Fprintf(stdout, "Learned from %s, with a loss of %.3f bits on each.\n", plain.Plural(trained.Minutes, "minute"), trained.LossBits)
-		return err
-	})
+	return f.present(stdout, stderr, thaw.Name, trained)
 }

@@ -13,7 +13,7 @@ import (
 func trainThaw(t *testing.T, spec string) (path string, content []byte) {
 	t.Helper()
 	path = filepath.Join(t.TempDir(), "model.json")
-	status, _, stderr := runThaw(t.Context(), "train", "--policy", spec, "--trace", "synthetic", "--part", "1/2", "--days", "1-3", "--model", path)
+	status, _, stderr := runThaw(t.Context(), "train", "--policy", spec, "--trace", "synthetic", "--part", "1/2", "--days", "1-3", "--model", path, "--out", t.TempDir())
 	content, err := os.ReadFile(path)
 	if status != 0 || err != nil {
 		t.Fatalf("exit status %d, %v: %s", status, err, stderr)

@@ -8,9 +8,11 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
@@ -22,6 +24,7 @@ import (
 	"github.com/thaw/thaw/harness/experiment"
 	"github.com/thaw/thaw/harness/pretrain"
 	"github.com/thaw/thaw/harness/report"
+	"github.com/thaw/thaw/harness/results"
 	"github.com/thaw/thaw/harness/store"
 	"github.com/thaw/thaw/harness/tracecmd"
 	"github.com/thaw/thaw/harness/train"
@@ -29,11 +32,11 @@ import (
 )
 
 type trainFlags struct {
-	policy, model, labels, database string
-	traces, evaluations             []string
-	seed                            uint64
-	selection                       tracecmd.SelectionFlags
-	json                            bool
+	policy, model, labels, database, out string
+	traces, evaluations                  []string
+	seed                                 uint64
+	selection                            tracecmd.SelectionFlags
+	json                                 bool
 }
 
 func trainCommand() *cobra.Command {
@@ -77,6 +80,7 @@ func trainCommand() *cobra.Command {
 	set.StringVar(&given.model, "model", "", "save the model in this `FILE`")
 	set.StringVar(&given.labels, "labels", "", "save the preprocessed records, with their latency labels, in this new CSV `FILE`")
 	set.StringVar(&given.database, "db", "", "also store the records and the training for 'thaw serve', at this postgres:// `URL` or in this SQLite file")
+	set.StringVar(&given.out, "out", "", "a new or empty `DIR` for the report (default results/train-POLICY-DATE-TIME)")
 	given.selection.Register(set)
 	set.Uint64Var(&given.seed, "seed", 1, "the seed of all that is drawn")
 	set.BoolVar(&given.json, "json", false, "print the report as JSON, and nothing else, on standard output")
@@ -102,7 +106,7 @@ func (f *trainFlags) run(ctx context.Context, stdout, stderr io.Writer) error {
 	if err := errors.Join(model.Write(f.model, result.Model), f.saveLabels(job.Training)); err != nil {
 		return err
 	}
-	err = f.print(stdout, stderr, qresources.Name, result.Report, func() error { return report.Training(stdout, result.Report) })
+	err = f.present(stdout, stderr, qresources.Name, result.Report)
 	if err != nil || database == nil {
 		return err
 	}
@@ -113,14 +117,31 @@ func (f *trainFlags) run(ctx context.Context, stdout, stderr io.Writer) error {
 	return err
 }
 
-func (f *trainFlags) print(stdout, stderr io.Writer, name string, trained any, asText func() error) error {
+// present prints the report of a training whose model has been saved, and stores it.
+func (f *trainFlags) present(stdout, stderr io.Writer, name string, trained any) (err error) {
 	defer fmt.Fprintf(stderr, "The model is in %s; run it as %s:model=%[1]s\n", f.model, name)
-	if !f.json {
-		return asText()
+	stored := results.Training{Policy: name, Model: f.model}
+	if stored.Report, err = json.Marshal(trained); err != nil {
+		return err
 	}
-	encoder := json.NewEncoder(stdout)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(trained)
+	training, err := report.NewTraining(stored)
+	if err != nil {
+		return err
+	}
+	unprinted := printTraining(stdout, stored, training, f.json)
+	folder, err := results.CreateTraining(f.out, stored, time.Now())
+	if err != nil && f.out == "" {
+		// The model is what was asked for, and the working folder need not be writable.
+		fmt.Fprintf(stderr, "The report was not stored: %v; --out names another folder\n", err)
+		return unprinted
+	}
+	if err == nil {
+		err = training.Publish(folder)
+	}
+	if err == nil {
+		announceReport(stderr, folder)
+	}
+	return errors.Join(unprinted, err)
 }
 
 func (f *trainFlags) job(ctx context.Context) (train.Job, error) {
@@ -151,6 +172,11 @@ func checkOutputs[Model any](f *trainFlags, name string, decode func([]byte) (Mo
 	if len(f.traces) == 0 || f.model == "" {
 		return errors.New("both --trace and --model are required; see 'thaw train --help'")
 	}
+	if f.out != "" {
+		if err := results.Reserve(f.out); err != nil {
+			return err
+		}
+	}
 	if _, err := os.Lstat(f.labels); err == nil {
 		return fmt.Errorf("--labels %s is taken; name a new file", f.labels)
 	}
@@ -165,6 +191,8 @@ func checkOutputs[Model any](f *trainFlags, name string, decode func([]byte) (Mo
 			// It may be a URL, which the store judges.
 		case err != nil:
 			return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
+		case f.out != "" && report.Needs(filepath.Base(file)) && sameFolder(f.out, filepath.Dir(file)):
+			return fmt.Errorf("%s is a name that the report in --out needs; choose another", path)
 		case written[file]:
 			return errors.New("--model, --labels and --db must differ")
 		}

@@ -31,7 +31,7 @@ func TestATrainedModelRunsAndItsLabelsTrainTheSameModel(t *testing.T) {
 	model, labels := filepath.Join(folder, "model.json"), filepath.Join(folder, "labels.csv")
 	var reports [2]train.Report
 	for i, more := range [][]string{{"--trace", records, "--labels", labels}, {"--trace", labels}} {
-		status, stdout, stderr := runThaw(t.Context(), append(more, "train", "--json", "--policy", brief, "--model", model,
+		status, stdout, stderr := runThaw(t.Context(), append(more, "train", "--json", "--policy", brief, "--model", model, "--out", t.TempDir(),
 			"--evaluate", datasettest.File(t, 70, 2), "--evaluate", datasettest.File(t, 80, 3))...)
 		if err := json.Unmarshal([]byte(stdout), &reports[i]); status != 0 || err != nil {
 			t.Fatalf("exit status %d, %v: %s", status, err, stderr)
@@ -50,7 +50,7 @@ func TestATrainedModelRunsAndItsLabelsTrainTheSameModel(t *testing.T) {
 func TestTrainPrintsChapter8WithinThePageAndStoresTheTraining(t *testing.T) {
 	folder := t.TempDir()
 	status, stdout, stderr := runThaw(t.Context(), "train", "--policy", brief, "--trace", datasettest.File(t, 500, 1),
-		"--model", filepath.Join(folder, "model.json"), "--db", filepath.Join(folder, "thaw.db"))
+		"--model", filepath.Join(folder, "model.json"), "--db", filepath.Join(folder, "thaw.db"), "--out", folder)
 	if status != 0 || !strings.Contains(stderr, "It is training 1 in") {
 		t.Fatalf("exit status %d: %s", status, stderr)
 	}
@@ -97,7 +97,7 @@ func BenchmarkTrain(b *testing.B) {
 			records := datasettest.File(b, rows, 1)
 			var report train.Report
 			for b.Loop() {
-				output, err := exec.Command(thaw, "train", "--json", "--trace", records, "--model", filepath.Join(b.TempDir(), "model.json")).Output()
+				output, err := exec.Command(thaw, "train", "--json", "--out", b.TempDir(), "--trace", records, "--model", filepath.Join(b.TempDir(), "model.json")).Output()
 				if err := errors.Join(err, json.Unmarshal(output, &report)); err != nil {
 					b.Fatal(err)
 				}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/thaw/thaw/agentd/control"
 	"github.com/thaw/thaw/agentd/policy"
+	"github.com/thaw/thaw/harness/results"
 	"github.com/thaw/thaw/harness/sim"
 	"github.com/thaw/thaw/harness/timing"
 	"github.com/thaw/thaw/internal/durations"
@@ -73,7 +74,7 @@ func (p *Plan) describe(m *member, f *sim.Function) (err error) {
 // modelNotes say what the simulator assumed.
 func (p *Plan) modelNotes() []string {
 	start, exec := p.scoredTimes().describe()
-	note := fmt.Sprintf("Simulated start-up: %s. Execution: %s. A replica serves %d at once", start, exec, p.slots())
+	note := results.AssumptionsNote + fmt.Sprintf("%s. Execution: %s. A replica serves %d at once", start, exec, p.slots())
 	if share := p.Overrides.Or(p.Scenario.Platform.Profile).CPUShare; share > 0 {
 		note += fmt.Sprintf(", and a request keeps %g of a core busy", share)
 	}

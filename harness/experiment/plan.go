@@ -31,6 +31,10 @@ type Inputs struct {
 	// Measured is nil unless a live run gives the simulator its times.
 	Measured  *calibrate.Times
 	Overrides Overrides
+	// Repeats is how often each policy plays, if more than once.
+	Repeats int
+	// Price is that of a GiB for an hour, or zero.
+	Price float64
 }
 
 // Plan is an experiment whose inputs are known to be valid. Close it when it has run.
@@ -48,6 +52,10 @@ type Plan struct {
 	notRun []results.NotRun
 	// pretrained holds the SPECs that were given a model.
 	pretrained map[string]bool
+	// requests counts the scored ones, if each is to have a record.
+	requests int
+	// detailed names the functions whose timelines are stored in full, once there is a need to choose.
+	detailed []string
 }
 
 // member is a function of the experiment.

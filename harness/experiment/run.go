@@ -3,23 +3,19 @@ package experiment
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/thaw/thaw/agentd/policy"
 	"github.com/thaw/thaw/harness/measure"
 	"github.com/thaw/thaw/harness/report"
+	"github.com/thaw/thaw/harness/report/digest"
 	"github.com/thaw/thaw/harness/results"
 	"github.com/thaw/thaw/internal/cli"
 )
 
-const (
-	// MaxRecords bounds the requests of an arm that keeps a record of each, as a live one does.
-	MaxRecords = 5_000_000
-	// mostToLose is how much simulating may go unsaved.
-	mostToLose = 10 * time.Second
-)
+// MaxRecords bounds the requests of an arm that keeps a record of each, as a live one does.
+const MaxRecords = 5_000_000
 
 // ErrInterrupted is why a run ends whose context did.
 var ErrInterrupted = errors.New("interrupted")
@@ -32,7 +28,8 @@ type outcome struct {
 	timeline *results.Timeline
 }
 
-type armRunner func(ctx context.Context, index int, spec policy.Spec, fresh policy.Policy) (outcome, error)
+// armRunner plays one turn. Turns count from 0 through all repeats, in the order that they are played.
+type armRunner func(ctx context.Context, turn int, spec policy.Spec, fresh policy.Policy) (outcome, error)
 
 // countRequests counts the scored ones, unless they pass MaxRecords.
 func (p *Plan) countRequests() (requests int, fits bool) {
@@ -61,6 +58,7 @@ func (p *Plan) newSummary(mode results.Mode) results.Summary {
 	summary := results.Summary{
 		Mode: mode, Started: time.Now().UTC().Truncate(time.Second),
 		Version: cli.Version(), Seed: p.Seed, Machine: results.ThisMachine(), Notes: slices.Clone(p.notes), NotRun: slices.Clone(p.notRun),
+		Price: p.Price,
 		Scenario: results.Scenario{
 			Name: p.Scenario.Name, Description: p.Scenario.Description, Quick: p.Quick,
 			HistorySeconds: p.traffic.History.Seconds(), ScoredSeconds: p.traffic.Length.Seconds(),
@@ -80,59 +78,15 @@ func (p *Plan) newSummary(mode results.Mode) results.Summary {
 	return summary
 }
 
-// runArms saves as it goes, so that the folder is readable and marked incomplete however the run ends.
-func (p *Plan) runArms(ctx context.Context, folder *results.Folder, summary *results.Summary, runArm armRunner) error {
-	err := folder.WriteFile("scenario.yaml", p.Scenario.Source)
-	var savedAt time.Time
-	for index := 0; err == nil && index < len(p.specs); index++ {
-		if summary.Mode != results.Simulated || time.Since(savedAt) > mostToLose {
-			if err = save(folder, *summary); err != nil {
-				break
-			}
-			savedAt = time.Now()
-		}
-		spec, began := p.specs[index], time.Now()
-		played := spec.New()
-		var measured outcome
-		measured, err = runArm(ctx, index, spec, played)
-		if lacking, ok := errors.AsType[*lack](err); ok {
-			if summary.NotRun = append(summary.NotRun, lacking.of(spec)); index > 0 {
-				err = nil
-				continue
-			}
-		}
-		if err != nil {
-			err = fmt.Errorf("%s: %w", spec.Text, err)
-		}
-		if measured.scores == nil {
-			break
-		}
-		arm := p.summarise(spec, measured.scores)
-		arm.Complete, arm.WallSeconds = err == nil, time.Since(began).Seconds()
-		storing := ctx
-		if summary.Mode != results.Simulated {
-			// A live run's records must survive an interruption.
-			storing = context.WithoutCancel(ctx)
-			arm.SendLag = sendLag(measured.records.Requests)
-			summary.Notes = append(summary.Notes, failureNotes(spec.Text, measured.records.Requests)...)
-		}
-		if p.pretrained[spec.Text] {
-			summary.Notes = append(summary.Notes, spec.Text+" began with a saved model, which may have been learned from this same traffic.")
-		}
-		if err = errors.Join(err, p.store(storing, folder, len(summary.Arms), &arm, measured)); err == nil {
-			err = keepModel(folder, len(summary.Arms), &arm, spec, played)
-		}
-		summary.Arms = append(summary.Arms, arm)
-	}
-	return err
-}
-
 func (p *Plan) store(ctx context.Context, folder *results.Folder, index int, arm *results.Arm, measured outcome) (err error) {
 	if measured.records != nil {
 		arm.Folder, err = folder.WriteRecords(ctx, index, arm.Policy, *measured.records, p.Scenario.SLO)
 	}
 	if measured.timeline != nil && err == nil {
 		arm.TimelineFolder, err = folder.WriteTimeline(index, arm.Policy, *measured.timeline)
+	}
+	if arm.TimelineFolder != "" && err == nil {
+		err = folder.WriteLatencies(arm.TimelineFolder, merged(measured.scores).Latencies())
 	}
 	return err
 }
@@ -151,11 +105,10 @@ func (p *Plan) conclude(ctx context.Context, folder *results.Folder, summary res
 		// A ratio that names no policy may have been left with nothing but the baseline.
 		summary.Checks = slices.DeleteFunc(summary.Checks, func(c results.Check) bool { return c.Policy == "" })
 	}
-	return summary, errors.Join(err, save(folder, summary))
-}
-
-func save(folder *results.Folder, summary results.Summary) error {
-	return errors.Join(folder.WriteSummary(summary), folder.WriteFile("report.md", report.Markdown(summary)))
+	err = errors.Join(err, folder.WriteSummary(summary))
+	// What an interrupted run measured gets its report too.
+	details, unread := digest.Read(context.WithoutCancel(ctx), summary, folder.Path())
+	return summary, errors.Join(err, unread, report.Publish(folder, summary, details))
 }
 
 func (p *Plan) summarise(spec policy.Spec, scores []*measure.Accumulator) results.Arm {
@@ -181,12 +134,14 @@ func (p *Plan) summarise(spec policy.Spec, scores []*measure.Accumulator) result
 	return arm
 }
 
-func total(scores []*measure.Accumulator) measure.Measures {
+func total(scores []*measure.Accumulator) measure.Measures { return merged(scores).Measures() }
+
+func merged(scores []*measure.Accumulator) *measure.Accumulator {
 	var sum measure.Accumulator
 	for _, score := range scores {
 		sum.Merge(score)
 	}
-	return sum.Measures()
+	return &sum
 }
 
 func sendLag(requests []results.Request) *measure.Latency {

@@ -2,11 +2,13 @@ package experiment
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/thaw/thaw/agentd/policy"
 	"github.com/thaw/thaw/harness/measure"
+	"github.com/thaw/thaw/harness/report/digest"
 	"github.com/thaw/thaw/harness/results"
 	"github.com/thaw/thaw/harness/sim"
 	"github.com/thaw/thaw/internal/progress"
@@ -37,9 +39,13 @@ func (p *Plan) Simulated(simulated Simulated) (*Simulation, error) {
 	if err := p.setResizersAside(s.lackToResize()); err != nil {
 		return nil, err
 	}
-	s.planned = len(p.specs)
+	if s.Frontier && p.repeats() > 1 {
+		return nil, errors.New("--frontier cannot be repeated: its intervals come from resampling the functions; drop --repeat")
+	}
+	s.planned = p.turns()
 	if s.Records {
-		if _, fits := p.countRequests(); !fits {
+		var fits bool
+		if p.requests, fits = p.countRequests(); !fits {
 			return nil, fmt.Errorf("--records keeps at most %d requests a policy; score a shorter period or fewer functions", MaxRecords)
 		}
 	}
@@ -70,6 +76,12 @@ func (s *Simulation) runArm(ctx context.Context, _ int, spec policy.Spec, fresh 
 		return outcome{}, err
 	}
 	measured := outcome{scores: scores, timeline: watched.timeline()}
+	if s.detailed == nil && measured.timeline.TooLarge() {
+		// Every arm must keep the same functions, so the first to play decides.
+		ranked := results.RankFunctions([]results.Arm{s.summarise(spec, scores)})
+		s.detailed = ranked[:min(len(ranked), digest.MostFunctions)]
+	}
+	measured.timeline.Detailed = s.detailed
 	if s.Records {
 		measured.records = watched.records()
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/thaw/thaw/harness/workload"
 )
 
-// A timeline has at most so many bins for a function, and so many in all.
-const binsEach, binsInAll = 240, 20_000
+// A timeline has at most so many bins for a function, and so many in all, which take 24 MB.
+const binsEach, binsInAll = 240, 1_000_000
 
 // watcher keeps one simulated function's timeline, and its records if they are wanted.
 type watcher struct {

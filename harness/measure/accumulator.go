@@ -83,6 +83,9 @@ func (a *Accumulator) Measures() Measures {
 	return measures
 }
 
+// Latencies are those of the requests so far.
+func (a *Accumulator) Latencies() *Histogram { return &a.latencies }
+
 func one(condition bool) int64 {
 	if condition {
 		return 1

@@ -21,11 +21,14 @@ type Histogram struct {
 }
 
 // Add counts one duration.
-func (h *Histogram) Add(d time.Duration) {
+func (h *Histogram) Add(d time.Duration) { h.AddMany(d, 1) }
+
+// AddMany counts a duration so many times.
+func (h *Histogram) AddMany(d time.Duration, times int64) {
 	nanos := uint64(max(d, 0))
 	row := max(bits.Len64(nanos)-precisionBits, 0)
-	h.row(row)[(nanos>>max(row-1, 0))%bucketsPerRow]++
-	h.count++
+	h.row(row)[(nanos>>max(row-1, 0))%bucketsPerRow] += times
+	h.count += times
 	h.longest = max(h.longest, d)
 }
 
@@ -61,19 +64,34 @@ func (h *Histogram) Latency() *Latency {
 	}
 }
 
+// Count is how many durations were added.
+func (h *Histogram) Count() int64 { return h.count }
+
+// Buckets yields the middle and the count of each bucket that holds anything, shortest first.
+func (h *Histogram) Buckets(yield func(time.Duration, int64) bool) {
+	for index, counts := range h.rows {
+		for bucket := 0; counts != nil && bucket < bucketsPerRow; bucket++ {
+			if counts[bucket] == 0 {
+				continue
+			}
+			middle := time.Duration(bucket)
+			if index > 0 {
+				width := time.Duration(1) << (index - 1)
+				middle = min(time.Duration(bucketsPerRow+bucket)*width+width/2, h.longest)
+			}
+			if !yield(middle, counts[bucket]) {
+				return
+			}
+		}
+	}
+}
+
 // percentile is the middle of the bucket that holds the nearest rank.
 func (h *Histogram) percentile(percent int64) time.Duration {
 	rank := (h.count*percent + 99) / 100
-	for index, counts := range h.rows {
-		for bucket := 0; counts != nil && bucket < bucketsPerRow; bucket++ {
-			if rank -= counts[bucket]; rank > 0 {
-				continue
-			}
-			if index == 0 {
-				return time.Duration(bucket)
-			}
-			width := time.Duration(1) << (index - 1)
-			return min(time.Duration(bucketsPerRow+bucket)*width+width/2, h.longest)
+	for middle, count := range h.Buckets {
+		if rank -= count; rank <= 0 {
+			return middle
 		}
 	}
 	return h.longest

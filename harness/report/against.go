@@ -10,6 +10,8 @@ import (
 	"github.com/thaw/thaw/internal/plain"
 )
 
+const curvesHeader = "\nCurve's"
+
 // featured is the curve that a report sets against every other arm: the last that was swept and can be run.
 func featured(curves []curve) (curve, bool) {
 	for _, c := range slices.Backward(curves) {
@@ -32,17 +34,17 @@ func againstCaption(c curve) string {
 func againstTable(c curve, arms []arm) table {
 	return func(write style) grid {
 		g := grid{names: 1, header: []string{
-			"\nAgainst", "\nGain", intervalHeader, idleMemory.header, "Own cold\nstarts", "\nCurve's", "Own wait\nseconds", "\nCurve's",
+			"\nAgainst", "\nGain", intervalHeader, idleMemory.header, "Own cold\nstarts", curvesHeader, "Own wait\nseconds", curvesHeader,
 		}}
 		for _, r := range c.Against {
 			other := arms[r.Arm-1]
-			cold, wait := estimate(r.ColdStarts, write), write(r.WaitSeconds, false)
+			cold, wait := estimate(r.ColdStarts, write), write.figure(r.WaitSeconds, false)
 			if r.Memory == results.MoreMemory {
 				cold, wait = noCell, noCell
 			}
 			g.rows = append(g.rows, []string{
-				other.label(), gainCell(&r.Reading, other, write), gainIntervalCell(r.GainInterval), write(other.IdleGBSeconds, false),
-				write(float64(r.BaselineColdStarts), true), cold, write(other.WaitSeconds, false), wait,
+				other.label(), gainCell(&r.Reading, other, write), gainIntervalCell(r.GainInterval), write.figure(other.IdleGBSeconds, false),
+				write.figure(float64(r.BaselineColdStarts), true), cold, write.figure(other.WaitSeconds, false), wait,
 			})
 		}
 		return g.withoutBlankIntervals()

@@ -1,11 +1,8 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
-	"slices"
-	"strings"
 
 	"github.com/thaw/thaw/harness/measure"
 	"github.com/thaw/thaw/harness/results"
@@ -17,6 +14,7 @@ const (
 	emulatedMark   = "*"
 	incompleteMark = "†"
 	boundMark      = "‡"
+	otherRunMark   = "§"
 )
 
 // arm is a policy's result under the name that one report gives it.
@@ -58,6 +56,9 @@ func newArms(stored []results.Arm, listed []string, fit func(spec string) string
 // started is false for an arm that stopped before it measured anything. Its zeros are not results.
 func (a arm) started() bool { return a.Complete || a.Measures != measure.Measures{} }
 
+// comparable is false for an arm that no ratio or chart may set beside the others.
+func (a arm) comparable() bool { return a.Complete && a.Unlike == nil }
+
 // label is the arm's name in a table.
 func (a arm) label() string { return a.marked(a.name) }
 
@@ -70,6 +71,9 @@ func (a arm) marked(label string) string {
 	}
 	if !a.Complete {
 		label += incompleteMark
+	}
+	if a.Unlike != nil {
+		label += otherRunMark
 	}
 	return label
 }
@@ -85,35 +89,10 @@ func legend(arms []arm) []entry {
 	return list
 }
 
-// rankFunctions gives the first few functions by cold starts, then idle memory, over all arms, so that
-// the list favours no policy. It also says how many there are in all.
+// rankFunctions gives the first few functions, and how many there are in all.
 func rankFunctions(arms []results.Arm, few int) (names []string, total int) {
-	type cost struct {
-		name string
-		cold int64
-		idle float64
-	}
-	var costs []cost
-	places := map[string]int{}
-	for _, a := range arms {
-		for i := range a.Functions {
-			f := &a.Functions[i]
-			place, seen := places[f.Name]
-			if !seen {
-				place = len(costs)
-				places[f.Name], costs = place, append(costs, cost{name: f.Name})
-			}
-			costs[place].cold += f.ColdStarts
-			costs[place].idle += f.IdleGBSeconds
-		}
-	}
-	slices.SortFunc(costs, func(x, y cost) int {
-		return cmp.Or(cmp.Compare(y.cold, x.cold), cmp.Compare(y.idle, x.idle), strings.Compare(x.name, y.name))
-	})
-	for _, c := range costs[:min(few, len(costs))] {
-		names = append(names, c.name)
-	}
-	return names, len(costs)
+	names = results.RankFunctions(arms)
+	return names[:min(few, len(names))], len(names)
 }
 
 // replays pairs each live function with the trace's function whose calls it got.

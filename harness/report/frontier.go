@@ -22,14 +22,15 @@ const (
 // curve is a sweep, with the arm whose policy it swept.
 type curve struct {
 	results.Curve
-	arm arm
+	arm   arm
+	index int
 }
 
 func newCurves(arms []arm, stored []results.Curve) []curve {
 	var curves []curve
 	for i, c := range stored[:min(len(stored), len(arms))] {
 		if len(c.Points) > 0 {
-			curves = append(curves, curve{c, arms[i]})
+			curves = append(curves, curve{c, arms[i], i})
 		}
 	}
 	return curves
@@ -97,7 +98,7 @@ func pointTable(curves []curve) table {
 					isBest = bestCell
 				}
 				g.add(row{own: p.ByName()}, columns, write, append([]string{label, p.Policy, isBest}, spreadCells(p, write)...)...)
-				label = ""
+				label = write.ditto(label)
 			}
 		}
 		return g.withoutBlankIntervals()
@@ -146,7 +147,7 @@ func readingGrid(name string) grid {
 func (g *grid) addReading(name string, r *results.Reading, baseline arm, write style) {
 	g.rows = append(g.rows, []string{
 		name, gainCell(r, baseline, write), gainIntervalCell(r.GainInterval), estimate(r.ColdStarts, write),
-		write(r.IdleGBSeconds, false), write(r.WaitSeconds, false), estimate(r.Failed, write),
+		write.figure(r.IdleGBSeconds, false), write.figure(r.WaitSeconds, false), estimate(r.Failed, write),
 	})
 }
 
@@ -155,7 +156,9 @@ func failsMuchLess(r *results.Reading, baseline arm) bool {
 }
 
 // estimate writes a count that interpolation may have made a fraction.
-func estimate(value float64, write style) string { return write(value, value == math.Trunc(value)) }
+func estimate(value float64, write style) string {
+	return write.figure(value, value == math.Trunc(value))
+}
 
 func gainCell(r *results.Reading, baseline arm, write style) string {
 	var cell string
@@ -163,7 +166,7 @@ func gainCell(r *results.Reading, baseline arm, write style) string {
 	case r.Memory == results.MoreMemory:
 		return noGain
 	case r.Gain == nil:
-		cell = estimate(r.ColdStarts, write) + " vs " + write(float64(r.BaselineColdStarts), true)
+		cell = estimate(r.ColdStarts, write) + " vs " + write.figure(float64(r.BaselineColdStarts), true)
 	default:
 		// Rounding down claims no more than was measured, and never shows a loss as 1.00×.
 		cell = gainRatio(*r.Gain, roundDown)

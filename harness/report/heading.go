@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/thaw/thaw/harness/results"
 	"github.com/thaw/thaw/internal/plain"
@@ -20,8 +21,15 @@ const syntheticTrace = "SYNTHETIC trace"
 
 func synthetic(s results.Summary) bool { return s.Trace != nil && s.Trace.Synthetic }
 
+func modeName(mode results.Mode) string { return cmp.Or(modeNames[mode], string(mode)) }
+
+func isUnlike(a results.Arm) bool { return a.Unlike != nil }
+
 func title(s results.Summary) string {
-	text := s.Scenario.Name + ": " + cmp.Or(modeNames[s.Mode], string(s.Mode))
+	if slices.ContainsFunc(s.Arms, isUnlike) {
+		return withWarnings(plain.Plural(len(s.Runs), "run")+" side by side", s)
+	}
+	text := s.Scenario.Name + ": " + modeName(s.Mode)
 	if synthetic(s) {
 		text += ", on a " + syntheticTrace
 	}
@@ -33,23 +41,32 @@ func title(s results.Summary) string {
 
 // withWarnings repeats the title's warnings in the heading of a table that gets copied.
 func withWarnings(text string, s results.Summary) string {
-	var warnings []string
-	if s.Mode == results.Simulated {
-		warnings = append(warnings, modeNames[s.Mode])
-	}
-	if synthetic(s) {
-		warnings = append(warnings, syntheticTrace)
-	}
-	if s.Scenario.Quick {
-		warnings = append(warnings, "quick smoke run")
-	}
-	if !s.Complete {
-		warnings = append(warnings, "INCOMPLETE")
-	}
-	if len(warnings) > 0 {
-		text += " (" + strings.Join(warnings, ", ") + ")"
+	if list := warnings(s); len(list) > 0 {
+		text += " (" + strings.Join(list, ", ") + ")"
 	}
 	return text
+}
+
+func warnings(s results.Summary) []string {
+	var list []string
+	warn := func(text string, ofBaseline bool, of func(results.Source) bool) {
+		switch {
+		case slices.ContainsFunc(s.Runs, func(run results.Source) bool { return of(run) != ofBaseline }):
+			list = append(list, "in part "+text)
+		case ofBaseline:
+			list = append(list, text)
+		}
+	}
+	warn(modeNames[results.Simulated], s.Mode == results.Simulated, func(run results.Source) bool { return run.Mode == results.Simulated })
+	warn(syntheticTrace, synthetic(s), func(run results.Source) bool { return run.Synthetic })
+	warn("quick smoke run", s.Scenario.Quick, func(run results.Source) bool { return run.Quick })
+	if !s.Complete {
+		list = append(list, "INCOMPLETE")
+	}
+	if slices.ContainsFunc(s.Arms, isUnlike) {
+		list = append(list, "NOT ALL COMPARABLE")
+	}
+	return list
 }
 
 // incomplete is empty for a run that reached its end.
@@ -61,7 +78,7 @@ func incomplete(s results.Summary) string {
 }
 
 func facts(s results.Summary) []entry {
-	list := traceFacts(s.Trace)
+	list := slices.Concat(runFacts(s), traceFacts(s.Trace))
 	if r := s.Runtime; r != nil {
 		text := strings.TrimSpace(r.Name + " " + r.Version)
 		if len(r.Unenforced) > 0 {
@@ -75,9 +92,12 @@ func facts(s results.Summary) []entry {
 	}
 	list = append(list,
 		entry{"Scored", fmt.Sprintf("%s, %s; SLO %s", span(s.Scenario.ScoredSeconds), history, span(s.Scenario.SLOSeconds))},
-		entry{"Run", fmt.Sprintf("seed %d, Thaw %s, %s", s.Seed, s.Version, s.Started.UTC().Format("2006-01-02 15:04 UTC"))},
+		entry{"Run", fmt.Sprintf("seed %d, Thaw %s, %s", s.Seed, s.Version, date(s.Started))},
 		entry{"Machine", machine(s.Machine)},
 	)
+	if n := len(s.Repeats); n > 0 {
+		list = append(list, entry{"Repeats", fmt.Sprintf("%d, each with arrivals of its own and the policies in shuffled order. Figures are totals over them.", n)})
+	}
 	if lag, known := worstLag(s.Arms); known {
 		list = append(list, entry{"Send lag", "p99 of " + number(lag*1000) + " ms behind schedule, in the worst arm"})
 	}
@@ -89,6 +109,28 @@ func facts(s results.Summary) []entry {
 	}
 	return list
 }
+
+// runFacts say where the arms of a joined comparison came from.
+func runFacts(s results.Summary) []entry {
+	if len(s.Runs) < 2 {
+		return nil
+	}
+	var list []entry
+	for i, run := range s.Runs {
+		var policies []string
+		for _, a := range s.Arms {
+			if a.Run == i+1 {
+				policies = append(policies, a.Policy)
+			}
+		}
+		own := results.Summary{Mode: run.Mode, Scenario: results.Scenario{Name: run.Scenario, Quick: run.Quick}, Trace: &results.Trace{Synthetic: run.Synthetic}}
+		list = append(list, entry{fmt.Sprintf("Run %d", i+1), fmt.Sprintf("%s, from %s. %s; seed %d, %s.",
+			cmp.Or(strings.Join(policies, ", "), "No policy"), run.Name, title(own), run.Seed, date(run.Started))})
+	}
+	return append(list, entry{"Baseline", "The first policy of run 1. The lines below describe that run."})
+}
+
+func date(at time.Time) string { return at.UTC().Format("2006-01-02 15:04 UTC") }
 
 func traceFacts(t *results.Trace) []entry {
 	if t == nil {
@@ -141,6 +183,14 @@ func emulated(arms []results.Arm) []string {
 }
 
 func footnote(s results.Summary) string {
+	parts := marksExplained(s)
+	if len(s.Arms) > 1 {
+		parts = append(parts, "Ratios are to the baseline; lower is better.")
+	}
+	return strings.Join(parts, " ")
+}
+
+func marksExplained(s results.Summary) []string {
 	var parts []string
 	if len(emulated(s.Arms)) > 0 {
 		parts = append(parts, emulatedMark+" Emulated.")
@@ -151,8 +201,8 @@ func footnote(s results.Summary) string {
 	if slices.ContainsFunc(s.Arms, func(a results.Arm) bool { return a.Bound }) {
 		parts = append(parts, boundMark+" A bound on idle memory plus cold-cost for each cold start: it knows the future and cannot be run.")
 	}
-	if len(s.Arms) > 1 {
-		parts = append(parts, "Ratios are to the baseline; lower is better.")
+	if slices.ContainsFunc(s.Arms, isUnlike) {
+		parts = append(parts, otherRunMark+" From a run that is not comparable with the baseline's.")
 	}
-	return strings.Join(parts, " ")
+	return parts
 }

@@ -21,8 +21,8 @@ func spreadCells(p results.Point, write style) []string {
 		rate = number(100**p.ColdRateP75) + "%"
 	}
 	return []string{
-		write(float64(results.LaterColdStarts(p.Measures)), true), intervalCell(p.LaterColdStartsInterval, true, write),
-		write(p.IdleGBSeconds, false), intervalCell(p.IdleInterval, false, write), write(float64(p.ReplicaStarts), true), rate,
+		write.figure(float64(results.LaterColdStarts(p.Measures)), true), intervalCell(p.LaterColdStartsInterval, true, write),
+		write.figure(p.IdleGBSeconds, false), intervalCell(p.IdleInterval, false, write), write.figure(float64(p.ReplicaStarts), true), rate,
 	}
 }
 
@@ -30,7 +30,7 @@ func intervalCell(interval *results.Interval, isCount bool, write style) string 
 	if interval == nil || interval.High == nil {
 		return noCell
 	}
-	return write(interval.Low, isCount) + "–" + write(*interval.High, isCount)
+	return write.figure(interval.Low, isCount) + "–" + write.figure(*interval.High, isCount)
 }
 
 // gainIntervalCell rounds outwards.

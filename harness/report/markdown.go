@@ -9,8 +9,19 @@ import (
 
 	"github.com/olekukonko/tablewriter/pkg/twwidth"
 
+	"github.com/thaw/thaw/harness/report/digest"
+	"github.com/thaw/thaw/harness/results"
 	"github.com/thaw/thaw/internal/plain"
 )
+
+const markdownFunctions = 1000
+
+// Markdown returns the long report, without its charts.
+func Markdown(s results.Summary) []byte {
+	var page markdown
+	writeRun(&page, s, digest.Digest{}, markdownFunctions)
+	return page.bytes()
+}
 
 // markdown lays a report out as GitHub's Markdown. Its methods take text as the user wrote it, and skip what is empty.
 type markdown struct{ out bytes.Buffer }
@@ -36,6 +47,16 @@ func (m *markdown) alert(text string) {
 	}
 }
 
+func (m *markdown) verdict(text string) { fmt.Fprintf(&m.out, "**%s**\n\n", escape(text)) }
+
+// command is indented, since no text can end such a block as it could a fenced one.
+func (m *markdown) command(line string) { fmt.Fprintf(&m.out, "    %s\n\n", plain.Printable(line)) }
+
+// figure leaves the file whole without its neighbours.
+func (*markdown) figure(figure) {}
+
+func (m *markdown) price(price float64) { m.paragraph(priceNote(price)) }
+
 func (m *markdown) paragraph(text string) {
 	if text = escape(text); text != "" {
 		fmt.Fprintf(&m.out, "%s\n\n", listMarker.ReplaceAllString(text, `$1\$2`))
@@ -53,7 +74,7 @@ func (m *markdown) entries(list []entry) {
 
 // table is drawn here, because tablewriter takes several times as long over a trace's thousands of rows.
 func (m *markdown) table(build table) {
-	g := build(whole)
+	g := build(inFull)
 	for c := range g.header {
 		g.header[c] = escape(g.header[c])
 	}

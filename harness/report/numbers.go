@@ -48,6 +48,14 @@ func whole(value float64, isCount bool) string {
 	return number(value)
 }
 
+// exact is the style for a program, which drops only the error of a value's binary form.
+func exact(value float64, isCount bool) string {
+	if isCount {
+		return strconv.FormatFloat(value, 'f', -1, 64)
+	}
+	return strconv.FormatFloat(value, 'g', 12, 64)
+}
+
 // firstAbbreviated is the least that rounds to six digits.
 const firstAbbreviated = 99_999.5
 

@@ -1,4 +1,4 @@
-// Package report presents a run's summary, in the terminal and as Markdown.
+// Package report presents a run or a training: in the terminal, as a page, and as Markdown, CSV and SVG.
 package report
 
 import (
@@ -15,7 +15,6 @@ const (
 	terminalFunctionRows = 9
 	terminalReplays      = 10
 	terminalChecks       = 6
-	markdownFunctions    = 1000
 )
 
 const (
@@ -66,6 +65,16 @@ func Text(w io.Writer, s results.Summary) error {
 		page.heading("Thresholds: " + tally(s.Checks))
 		page.entries(firstFew(checkEntries(arms, s.Checks, results.Missed, results.Unchecked), terminalChecks))
 	}
+	if s.Price > 0 && len(arms) > 0 {
+		page.heading(withWarnings(moneyTitle, s))
+		page.table(moneyTable(s, arms))
+		page.paragraph(priceNote(s.Price) + " " + moneyCaption(s))
+	}
+	if hasIntervals(arms) {
+		page.heading(withWarnings(repeatsTitle(s), s))
+		page.table(intervalTable(arms))
+		page.paragraph(intervalCaption)
+	}
 	if len(arms) > 0 {
 		page.heading(withWarnings(comparisonTitle, s))
 		page.policyTable(arms, coldColumns, replicaColumns)
@@ -85,7 +94,7 @@ func Text(w io.Writer, s results.Summary) error {
 	return page.writeTo(w)
 }
 
-// layout is what the terminal and Markdown do alike.
+// layout is what every format does alike.
 type layout interface {
 	paragraph(text string)
 	entries(list []entry)
@@ -98,19 +107,19 @@ func writeGains(page layout, heading func(string), s results.Summary, curves []c
 	}
 	if s.Bootstrap != nil {
 		heading(withWarnings(ownTitle, s))
-		page.table(ownTable(curves))
+		page.table(ownTable(curves).savedAs("own-settings"))
 		page.paragraph(ownCaption(s.Bootstrap))
 	}
 	heading(withWarnings(gainsTitle, s))
-	page.table(gainTable(curves, arms[0]))
+	page.table(gainTable(curves, arms[0]).savedAs("gains"))
 	page.paragraph(gainCaption(arms[0]))
 	page.entries(gainNotes(curves, arms[0]))
 	heading(withWarnings(settingsTitle, s))
-	page.table(settingTable(curves, arms[0]))
+	page.table(settingTable(curves, arms[0]).savedAs("best-settings"))
 	page.paragraph(settingCaption)
 	if c, found := featured(curves); found {
 		heading(withWarnings(againstTitle(c), s))
-		page.table(againstTable(c, arms))
+		page.table(againstTable(c, arms).savedAs("gains-against-others"))
 		page.paragraph(againstCaption(c))
 		page.entries(againstNotes(c, arms))
 		page.paragraph(standing(c, curves))
@@ -122,63 +131,4 @@ func firstFew(list []entry, few int) []entry {
 		return append(list[:few], entry{text: fmt.Sprintf("and %d more in report.md", more)})
 	}
 	return list
-}
-
-// Markdown returns the long report, with every measure for each function too.
-func Markdown(s results.Summary) []byte {
-	var page markdown
-	names, total := rankFunctions(s.Arms, markdownFunctions)
-	arms := newArms(s.Arms, names, func(spec string) string { return spec })
-	curves := newCurves(arms, s.Frontier)
-
-	page.heading(1, title(s))
-	page.alert(incomplete(s))
-	page.paragraph(s.Scenario.Description)
-	page.entries(slices.Concat(facts(s), notRun(s)))
-
-	if len(arms) > 0 {
-		page.heading(2, withWarnings(comparisonTitle, s))
-		page.table(policyTable(arms, costColumns))
-		page.paragraph(footnote(s))
-		page.entries(verdicts(arms))
-		writeGains(&page, func(text string) { page.heading(2, text) }, s, curves, arms)
-		page.heading(2, "Requests and latency")
-		page.table(policyTable(arms, requestColumns))
-	}
-	if list := resizings(arms); len(list) > 0 {
-		page.heading(2, withWarnings("Resizing", s))
-		page.entries(list)
-		page.table(limitsTable(arms, names))
-	}
-	if len(arms) > 1 {
-		page.heading(2, "Every measure against the baseline")
-		page.paragraph("The baseline's column holds its figures, and the others their ratios to it.")
-		page.table(ratioTable(arms))
-	}
-	if len(curves) > 0 {
-		page.heading(2, withWarnings(curvesTitle, s))
-		page.paragraph("Gains are read from the best points: those that no other of the curve beats on both idle memory and cold starts less first calls.")
-		page.table(pointTable(curves))
-	}
-	if list := replays(s.Arms); len(list) > 0 {
-		page.heading(2, replaysTitle)
-		page.entries(list)
-	}
-	if total > 0 {
-		page.heading(2, "Functions")
-		order := "Those with the most cold starts, over all policies, come first."
-		if len(names) < total {
-			order += fmt.Sprintf(" These are the first %s of %s; summary.json has them all.", plain.Count(len(names)), plain.Count(total))
-		}
-		page.paragraph(order)
-		page.heading(3, "Cold starts and idle memory")
-		page.table(functionTable(arms, names, costColumns))
-		page.heading(3, "Requests and latency")
-		page.table(functionTable(arms, names, requestColumns))
-	}
-	if len(s.Checks) > 0 {
-		page.heading(2, "Thresholds: "+tally(s.Checks))
-		page.entries(checkEntries(arms, s.Checks, results.Missed, results.Unchecked, results.Met))
-	}
-	return page.bytes()
 }

@@ -47,7 +47,7 @@ func limitsTable(arms []arm, functions []string) table {
 				if _, listed := a.functions[f.Name]; listed && f.Resizing != nil {
 					from, to := limitsOf(f.Limits), limitsOf(f.Resizing.FinalLimits)
 					byName[f.Name] = append(byName[f.Name],
-						[]string{f.Name, a.label(), cpuLimit.change(from, to), memoryLimit.change(from, to), write(float64(f.Resizing.Resizes), true)})
+						[]string{f.Name, a.label(), cpuLimit.change(from, to), memoryLimit.change(from, to), write.figure(float64(f.Resizing.Resizes), true)})
 				}
 			}
 		}

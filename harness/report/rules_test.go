@@ -84,8 +84,8 @@ func TestTerminalFitsThePageAndObeysNoText(t *testing.T) {
 }
 
 func TestTextAddsNoMarkdown(t *testing.T) {
-	// What is left without escaped characters and words is the document's structure.
-	notStructure := regexp.MustCompile("\\\\.|[^|<>*_\\[\\]`#&~$\\\\\n]")
+	// What is left without blocks of code, escaped characters and words is the document's structure.
+	notStructure := regexp.MustCompile("(?m)^    agentd .*|\\\\.|[^|<>*_\\[\\]`#&~$\\\\\n]")
 	structure := func(text string) string {
 		return notStructure.ReplaceAllString(string(report.Markdown(withText("x"+text))), "")
 	}
@@ -124,15 +124,16 @@ func TestFewerIsClaimedOnlyWhenEarned(t *testing.T) {
 
 func TestVerdictIsTheLastLine(t *testing.T) {
 	for want, s := range map[string]results.Summary{
-		"No cold starts (0 vs 9) and the same idle memory.":                               pair(9, 0, 10, 10),
-		"4.9× fewer cold starts (100 vs 499) and 49% less idle memory.":                   pair(499, 100, 1000, 501),
-		"Worse: the same cold starts (0 vs 0) and more idle memory (5.00 vs 0 GiB·s).":    pair(0, 0, 0, 5),
-		"A trade: fewer cold starts (1 vs 90), but under 1% more idle memory.":            pair(90, 1, 1000, 1008),
-		"other Fewer cold starts (1 vs 90) and the same idle memory.":                     pair(90, 1, 1000, 1001),
-		"other The same cold starts (0 vs 0) and the same idle memory.":                   pair(0, 0, 1000, 1004),
-		"other About the same cold starts (1,001 vs 1,000) and the same idle memory.":     pair(1000, 1001, 1000, 996),
-		"more cold starts (2 vs 0), but 90% less idle memory. More SLO misses: 2 vs 0.":   pair(0, 2, 10, 1),
-		"as many cold starts (3 vs 1) and 3.0× the idle memory. More SLO misses: 3 vs 1.": pair(1, 3, 10, 30),
+		"No cold starts (0 vs 9) and the same idle memory.":                                                                        pair(9, 0, 10, 10),
+		"4.9× fewer cold starts (100 vs 499) and 49% less idle memory.":                                                            pair(499, 100, 1000, 501),
+		"Worse: the same cold starts (0 vs 0) and more idle memory (5.00 vs 0 GiB·s).":                                             pair(0, 0, 0, 5),
+		"A trade: fewer cold starts (1 vs 90), but under 1% more idle memory.":                                                     pair(90, 1, 1000, 1008),
+		"other Fewer cold starts (1 vs 90) and the same idle memory.":                                                              pair(90, 1, 1000, 1001),
+		"other The same cold starts (0 vs 0) and the same idle memory.":                                                            pair(0, 0, 1000, 1004),
+		"other About the same cold starts (1,001 vs 1,000) and the same idle memory.":                                              pair(1000, 1001, 1000, 996),
+		"more cold starts (9 vs 0), but 90% less idle memory. More SLO misses: 9 vs 0. Much longer total wait: 3.69 vs 0 seconds.": pair(0, 9, 10, 1),
+		"No cold starts (0 vs 5) and the same idle memory. The difference in cold starts is too small to trust.":                   pair(5, 0, 10, 10),
+		"as many cold starts (30 vs 10) and 3.0× the idle memory. More SLO misses: 30 vs 10.":                                      pair(10, 30, 10, 30),
 	} {
 		if got := strings.Join(strings.Fields(text(t, s)), " "); !strings.HasSuffix(got, want) {
 			t.Errorf("want it to end with %q: %s", want, got)

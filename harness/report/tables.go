@@ -12,7 +12,10 @@ const (
 	noCell         = "–"
 	baselineCell   = "baseline"
 	incompleteCell = "incomplete"
+	unlikeCell     = "not comparable"
 )
+
+const ratioHeader = "\nRatio"
 
 // milliseconds is the scale of a latency.
 const milliseconds = 1000
@@ -68,7 +71,7 @@ var (
 )
 
 func (c column) toBaseline() column {
-	c.header, c.ratio = "\nRatio", true
+	c.header, c.ratio = ratioHeader, true
 	return c
 }
 
@@ -86,8 +89,8 @@ func figuresOf(a arm, m *measure.Measures) figures {
 type row struct {
 	own, base  figures
 	isBaseline bool
-	// incomplete and baseIncomplete each rule out a ratio.
-	incomplete, baseIncomplete bool
+	// Each of these rules out a ratio.
+	incomplete, baseIncomplete, unlike bool
 }
 
 // rows gives each arm's row for the measures that pick chooses.
@@ -96,27 +99,33 @@ func rows(arms []arm, pick func(arm) *measure.Measures) []row {
 	for i, a := range arms {
 		list[i].own = figuresOf(a, pick(a))
 		list[i].base, list[i].isBaseline = list[0].own, i == 0
-		list[i].incomplete, list[i].baseIncomplete = !a.Complete, !arms[0].Complete
+		list[i].incomplete, list[i].baseIncomplete, list[i].unlike = !a.Complete, !arms[0].Complete, a.Unlike != nil
 	}
 	return list
 }
 
 func totals(a arm) *measure.Measures { return &a.Measures }
 
-// style is how a format writes figures: whole, or abbreviated to save room.
-type style func(value float64, isCount bool) string
+// style is how a format writes figures.
+type style struct {
+	figure func(value float64, isCount bool) string
+	// forData is for a program to read: every row has its names, and every column one unit.
+	forData bool
+}
+
+var inFull, inBrief, asData = style{figure: whole}, style{figure: abbreviated}, style{figure: exact, forData: true}
 
 func (c column) cell(r row, write style) string {
 	value, known := r.own[c.measure]
 	base, baseKnown := r.base[c.measure]
 	show := func(v float64) string {
 		if c.scale == 0 {
-			return write(v, true)
+			return write.figure(v, true)
 		}
-		if c.scale == milliseconds && v*c.scale >= firstAbbreviated {
-			return write(v, false) + " s"
+		if c.scale == milliseconds && v*c.scale >= firstAbbreviated && !write.forData {
+			return write.figure(v, false) + " s"
 		}
-		return write(v*c.scale, false)
+		return write.figure(v*c.scale, false)
 	}
 	switch {
 	case r.own == nil:
@@ -125,12 +134,16 @@ func (c column) cell(r row, write style) string {
 		return unknownCell
 	case !c.ratio:
 		return show(value)
+	case r.unlike:
+		return unlikeCell
 	case r.incomplete:
 		return incompleteCell
-	case r.isBaseline:
+	case r.isBaseline && !write.forData:
 		return baselineCell
-	case r.baseIncomplete || !baseKnown:
+	case r.baseIncomplete || !baseKnown, write.forData && base == 0:
 		return noCell
+	case write.forData:
+		return write.figure(value/base, false)
 	case value == 0 || base == 0:
 		return show(value) + " vs " + show(base)
 	}
@@ -142,10 +155,30 @@ type grid struct {
 	header []string
 	names  int
 	rows   [][]string
+	// file names it as CSV.
+	file string
+	// perPrice has, for each row, what its last cells would hold at a price of 1.
+	perPrice [][]float64
 }
 
 // table makes a grid in a format's style.
 type table func(style) grid
+
+func (t table) savedAs(file string) table {
+	return func(write style) grid {
+		g := t(write)
+		g.file = file
+		return g
+	}
+}
+
+// ditto is what stands under a name that has been given already.
+func (write style) ditto(name string) string {
+	if write.forData {
+		return name
+	}
+	return ""
+}
 
 func newGrid(arms []arm, columns []column, names ...string) (grid, []column) {
 	if len(arms) == 1 {
@@ -184,7 +217,7 @@ func functionTable(arms []arm, functions []string, columns []column) table {
 			for i, r := range rows(arms, func(a arm) *measure.Measures { return a.functions[function] }) {
 				if r.own != nil {
 					g.add(r, columns, write, name, arms[i].label())
-					name = ""
+					name = write.ditto(name)
 				}
 			}
 		}
@@ -205,8 +238,12 @@ func ratioTable(arms []arm) table {
 				continue
 			}
 			cells := []string{c.header, c.cell(list[0], write)}
-			for _, r := range list[1:] {
-				cells = append(cells, c.toBaseline().cell(r, write))
+			for i := 1; i < len(list); i++ {
+				cell := c.toBaseline().cell(list[i], write)
+				if interval := c.intervalOf(arms[i]); interval != noCell && !write.forData {
+					cell += " (" + interval + ")"
+				}
+				cells = append(cells, cell)
 			}
 			g.rows = append(g.rows, cells)
 		}

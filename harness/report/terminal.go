@@ -73,7 +73,7 @@ func (t *terminal) entries(list []entry) {
 // policyTable draws both groups of columns as one table, or as two if one would be too wide.
 func (t *terminal) policyTable(arms []arm, left, right []column) {
 	both := policyTable(arms, slices.Concat(left, right))
-	if _, total := both(abbreviated).measure(); total <= pageWidth {
+	if _, total := both(inBrief).measure(); total <= pageWidth {
 		t.table(both)
 		return
 	}
@@ -83,7 +83,7 @@ func (t *terminal) policyTable(arms []arm, left, right []column) {
 
 // table shortens the first column if the page needs it. Only a function's name is ever that long.
 func (t *terminal) table(build table) {
-	g := build(abbreviated)
+	g := build(inBrief)
 	first, total := g.measure()
 	names := make([]string, len(g.rows))
 	for i, row := range g.rows {

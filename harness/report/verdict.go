@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/thaw/thaw/harness/measure"
+	"github.com/thaw/thaw/harness/results"
 	"github.com/thaw/thaw/internal/plain"
 )
 
@@ -25,9 +26,11 @@ func verdicts(arms []arm) []entry {
 	for i, a := range arms {
 		switch {
 		case i == 0:
-			if lost := a.Failed + a.Unsent; lost > 0 && a.Complete {
-				list = append(list, entry{a.name, fmt.Sprintf("%s of its %s failed or went unsent.", plain.Count(lost), plain.Plural(a.Requests, "request"))})
+			if text := losses(a.Measures); text != "" && a.Complete {
+				list = append(list, entry{a.name, text})
 			}
+		case a.Unlike != nil:
+			list = append(list, entry{a.name, "Not comparable: its run differs from the baseline's in " + strings.Join(a.Unlike, ", ") + "."})
 		case !a.started():
 			list = append(list, entry{a.name, "Not compared: it measured nothing."})
 		case !a.Complete:
@@ -37,10 +40,40 @@ func verdicts(arms []arm) []entry {
 		case a.Bound:
 			list = append(list, entry{a.name, unlikeNote(a.Measures, arms[0].Measures) + bound(a.Measures, arms[0].Measures) + harms(a.Measures, arms[0].Measures)})
 		default:
-			list = append(list, entry{a.name, trade(a.Measures, arms[0].Measures) + harms(a.Measures, arms[0].Measures)})
+			list = append(list, entry{a.name, trade(a.Measures, arms[0].Measures) + doubt(a.Arm, arms[0].Arm) + harms(a.Measures, arms[0].Measures)})
 		}
 	}
 	return list
+}
+
+func losses(m measure.Measures) string {
+	if m.Failed+m.Unsent == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s of its %s failed or went unsent.", plain.Count(m.Failed+m.Unsent), plain.Plural(m.Requests, "request"))
+}
+
+func lostShare(m measure.Measures) float64 {
+	return float64(m.Failed+m.Unsent) / float64(max(m.Requests, 1))
+}
+
+// doubt is empty unless a difference that the verdict names could be chance. One run can tell that only of its counts.
+func doubt(a, base results.Arm) string {
+	wavers := func(c column) bool {
+		ratio, repeated := a.Ratios[c.measure]
+		return repeated && !ratio.Differs
+	}
+	var unsure []string
+	if compare(a.ColdStarts, base.ColdStarts) != 0 && (wavers(coldStarts) || !results.EnoughColdStarts(a.Measures, base.Measures)) {
+		unsure = append(unsure, "cold starts")
+	}
+	if compare(a.IdleGBSeconds, base.IdleGBSeconds) != 0 && wavers(idleMemory) {
+		unsure = append(unsure, "idle memory")
+	}
+	if unsure == nil {
+		return ""
+	}
+	return " The difference in " + strings.Join(unsure, " and in ") + " is too small to trust."
 }
 
 // bound claims no factor, since nobody can have it.
@@ -52,12 +85,11 @@ func bound(m, base measure.Measures) string {
 // unlikeNote is empty unless the two arms served such different shares of their requests that their costs
 // do not compare: a request that fails may need neither a start nor memory.
 func unlikeNote(m, base measure.Measures) string {
-	lost := func(m measure.Measures) float64 { return float64(m.Failed+m.Unsent) / float64(max(m.Requests, 1)) }
-	if math.Abs(lost(m)-lost(base)) <= unlikeShare {
+	if math.Abs(lostShare(m)-lostShare(base)) <= unlikeShare {
 		return ""
 	}
 	return fmt.Sprintf("Not like for like: %s%% of its requests failed or went unsent, and %s%% of the baseline's. ",
-		number(100*lost(m)), number(100*lost(base)))
+		number(100*lostShare(m)), number(100*lostShare(base)))
 }
 
 // compare is zero for figures whose ratio a table shows as 1.00×.
@@ -68,11 +100,16 @@ func compare[N int64 | float64](own, base N) int {
 	return cmp.Compare(own, base)
 }
 
+// changes are the two halves of a verdict.
+func changes(m, base measure.Measures) (cold, idle string) {
+	mayClaim := unlikeNote(m, base) == "" && m.IdleGBSeconds <= base.IdleGBSeconds
+	cold = fmt.Sprintf("%s (%s vs %s)", coldChange(m.ColdStarts, base.ColdStarts, mayClaim), plain.Count(m.ColdStarts), plain.Count(base.ColdStarts))
+	return cold, idleChange(m.IdleGBSeconds, base.IdleGBSeconds)
+}
+
 func trade(m, base measure.Measures) string {
 	caveat := unlikeNote(m, base)
-	mayClaim := caveat == "" && m.IdleGBSeconds <= base.IdleGBSeconds
-	cold := fmt.Sprintf("%s (%s vs %s)", coldChange(m.ColdStarts, base.ColdStarts, mayClaim), plain.Count(m.ColdStarts), plain.Count(base.ColdStarts))
-	idle := idleChange(m.IdleGBSeconds, base.IdleGBSeconds)
+	cold, idle := changes(m, base)
 	switch colder, dearer := compare(m.ColdStarts, base.ColdStarts), compare(m.IdleGBSeconds, base.IdleGBSeconds); {
 	case caveat != "":
 		return caveat + "It has " + cold + " and " + idle + "."

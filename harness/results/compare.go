@@ -25,7 +25,7 @@ func Compare(curves []Curve, arms []Arm) {
 		var rivals []Point
 		for j, other := range arms {
 			// A bound is no one's alternative.
-			if j == i || other.Bound || best == nil {
+			if j == i || other.Bound || other.Unlike != nil || best == nil {
 				continue
 			}
 			c.Against = append(c.Against, Comparison{Arm: j + 1, Policy: other.Policy, Reading: *read(best, other.Measures)})

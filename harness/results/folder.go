@@ -28,13 +28,24 @@ const (
 	replicasFile    = "replicas.csv"
 	usageFile       = "usage.csv"
 	modelFile       = "model"
+	scenarioFile    = "scenario.yaml"
+	timelineFile    = "timeline.csv"
+	totalFile       = "timeline-total.csv"
+	latenciesFile   = "latencies.csv"
 )
+
+// The subfolders of a run's that hold its report's tables and charts.
+const TablesFolder, ChartsFolder = "tables", "charts"
 
 // ErrTaken means that a folder already holds something, which a run never overwrites.
 var ErrTaken = errors.New("already exists and is not an empty folder")
 
 // Folder is where one run stores its results.
-type Folder struct{ path string }
+type Folder struct {
+	path string
+	// armSuffix ends the names of arms' subfolders.
+	armSuffix string
+}
 
 // Create claims out, which must be absent or empty, for one run. If out is "", it makes a new folder
 // under results/, named after the scenario and the time. The folder starts with an incomplete summary.
@@ -43,30 +54,40 @@ func Create(out, scenario string, now time.Time) (*Folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	if out != "" {
-		return claim(out, summary)
+	return create(out, scenario, now, summaryFile, summary)
+}
+
+// Open is the folder of an earlier run, whose reports are to be written again.
+func Open(path string) *Folder { return &Folder{path: path} }
+
+func create(out, name string, now time.Time, firstFile string, content []byte) (*Folder, error) {
+	claim := func(path string) (*Folder, error) {
+		err := makeEmptyFolder(path)
+		if err == nil {
+			// Two runs may both find the folder empty, but only one can create this file.
+			err = writeNew(filepath.Join(path, firstFile), content)
+		}
+		if err != nil {
+			return nil, notCreated(path, err)
+		}
+		return Open(path), nil
 	}
-	stem := filepath.Join(defaultParent, slug(scenario, "run")+now.Format("-20060102-150405"))
-	folder, err := claim(stem, summary)
+	if out != "" {
+		return claim(out)
+	}
+	stem := filepath.Join(defaultParent, slug(name, "run")+now.Format("-20060102-150405"))
+	folder, err := claim(stem)
 	for n := 2; errors.Is(err, ErrTaken); n++ {
-		folder, err = claim(fmt.Sprintf("%s-%d", stem, n), summary)
+		folder, err = claim(fmt.Sprintf("%s-%d", stem, n))
 	}
 	return folder, err
 }
 
-func claim(path string, summary []byte) (*Folder, error) {
-	err := makeEmptyFolder(path)
-	if err == nil {
-		// Two runs may both find the folder empty, but only one can create this file.
-		err = writeNew(filepath.Join(path, summaryFile), summary)
-	}
+func notCreated(path string, err error) error {
 	if errors.Is(err, fs.ErrExist) {
-		return nil, fmt.Errorf("%q %w", path, ErrTaken)
+		return fmt.Errorf("%q %w", path, ErrTaken)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("create the results folder: %w", err)
-	}
-	return &Folder{path: path}, nil
+	return fmt.Errorf("create the results folder: %w", err)
 }
 
 // makeEmptyFolder fails with fs.ErrExist if anything but an empty folder is at path.
@@ -110,8 +131,24 @@ func slug(text, fallback string) string {
 // Path is the folder's path, relative if it was given so or chosen by Create.
 func (f *Folder) Path() string { return f.path }
 
-// WriteFile replaces a file in the folder atomically.
+// ForRepeat is the same folder, with subfolders of their own for the arms of a repeat, which counts from 1.
+func (f *Folder) ForRepeat(number int) *Folder {
+	if number == 1 {
+		return f
+	}
+	return &Folder{path: f.path, armSuffix: fmt.Sprintf(".%d", number)}
+}
+
+// WriteScenario stores the scenario's text.
+func (f *Folder) WriteScenario(text []byte) error { return f.WriteFile(scenarioFile, text) }
+
+// WriteFile replaces a file in the folder atomically, and makes its subfolder if need be.
 func (f *Folder) WriteFile(name string, content []byte) error {
+	if sub := filepath.Dir(name); sub != "." && filepath.IsLocal(name) {
+		if err := os.MkdirAll(filepath.Join(f.path, sub), 0o777); err != nil {
+			return err
+		}
+	}
 	return f.write(name, func(w io.Writer) error {
 		_, err := w.Write(content)
 		return err
@@ -172,7 +209,7 @@ func (s stoppable) Write(p []byte) (int, error) {
 
 // armFolder makes an arm's subfolder if need be. Its name counts from 1.
 func (f *Folder) armFolder(index int, policy string) (string, error) {
-	name := fmt.Sprintf("%d-%s", index+1, slug(policy, "policy"))
+	name := fmt.Sprintf("%d-%s%s", index+1, slug(policy, "policy"), f.armSuffix)
 	if err := os.Mkdir(filepath.Join(f.path, name), 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
 		return "", fmt.Errorf("store the records of %q: %w", policy, err)
 	}

@@ -24,25 +24,32 @@ const byteOrderMark = "\ufeff"
 
 // ReadSummary reads the summary of the run in dir. It refuses a later Format.
 func ReadSummary(dir string) (Summary, error) {
-	path := filepath.Join(dir, summaryFile)
+	var s Summary
+	if err := readJSON(filepath.Join(dir, summaryFile), &s, &s.Format); err != nil {
+		return Summary{}, err
+	}
+	return s, nil
+}
+
+// readJSON decodes into a value whose version is at format.
+func readJSON(path string, into any, format *int) error {
 	text, err := os.ReadFile(path)
 	if err != nil {
-		return Summary{}, fmt.Errorf("want a run's folder: %w", fileError(path, err))
+		return fmt.Errorf("want a run's folder: %w", fileError(path, err))
 	}
 	text = bytes.TrimPrefix(text, []byte(byteOrderMark))
 
 	// A field of the wrong type does not stop the decoding, so a later format is known even if it changed one.
-	var s Summary
-	err = json.Unmarshal(text, &s)
+	err = json.Unmarshal(text, into)
 	switch {
-	case s.Format > Format:
-		return Summary{}, fmt.Errorf("%s: format %d is from a later Thaw; this one reads up to format %d", path, s.Format, Format)
+	case *format > Format:
+		return fmt.Errorf("%s: format %d is from a later Thaw; this one reads up to format %d", path, *format, Format)
 	case err != nil:
-		return Summary{}, fmt.Errorf("%s%s: %w", path, lineOf(err, text), err)
-	case s.Format < 1:
-		return Summary{}, fmt.Errorf("%s: it has no format, so it is not a run's summary", path)
+		return fmt.Errorf("%s%s: %w", path, lineOf(err, text), err)
+	case *format < 1:
+		return fmt.Errorf("%s: it has no format, so it is not a run's summary", path)
 	}
-	return s, nil
+	return nil
 }
 
 // lineOf is ":" and the line of a JSON error, or empty if the error has no place.
@@ -81,7 +88,7 @@ func readRecords[T any](dir string, arm Arm, name string, decode func(path strin
 // readCSV finds columns by name, so that their order, and any that it does not ask for, do not matter.
 func readCSV[T any](ctx context.Context, dir string, arm Arm, name string, parse func(row) T) iter.Seq2[T, error] {
 	return readRecords(dir, arm, name, func(path string, emit func(T) bool) error {
-		in, err := table.Open(ctx, path, func(h table.Header) bool { return h.Has("functionname") })
+		in, err := table.Open(ctx, path, func(h table.Header) bool { return h.Column("functionname", "latencyseconds") >= 0 })
 		if err != nil {
 			return err
 		}
@@ -98,12 +105,21 @@ func readCSV[T any](ctx context.Context, dir string, arm Arm, name string, parse
 // row gives a CSV record's cells by column name. The reader remembers what was wrong.
 type row struct{ *table.Reader }
 
-func (r row) cell(column string) string {
+func (r row) cell(column string) string { return string(r.bytes(column)) }
+
+func (r row) bytes(column string) []byte {
 	i := slices.Index(r.Header.Names, column)
 	if i < 0 {
 		r.Fail("the header has no column named %s", column)
 	}
-	return string(r.Cell(i))
+	return r.Cell(i)
+}
+
+func (r row) flag(column string) bool { return r.amount(column) != 0 }
+
+// measured tells an empty cell from a zero.
+func (r row) measured(column string) (value float64, known bool) {
+	return r.amount(column), len(r.bytes(column)) > 0
 }
 
 func (r row) refuse(column, want string) {
@@ -115,9 +131,8 @@ func (r row) text(column string) string { return strings.TrimPrefix(r.cell(colum
 
 // offset reads a time in seconds from the start of scoring.
 func (r row) offset(column string) time.Duration {
-	const century = 100 * 365 * 24 * 3600
-	value, err := strconv.ParseFloat(r.cell(column), 64)
-	if err != nil || !(math.Abs(value) <= century) {
+	value, err := strconv.ParseFloat(string(r.bytes(column)), 64)
+	if err != nil || !(math.Abs(value) <= longestSeconds) {
 		r.refuse(column, "a number of seconds, within 100 years")
 	}
 	return time.Duration(math.Round(value * float64(time.Second)))
@@ -133,10 +148,11 @@ func (r row) length(column string) time.Duration {
 
 // amount is zero for an empty cell.
 func (r row) amount(column string) float64 {
-	if r.cell(column) == unknown {
+	cell := r.bytes(column)
+	if len(cell) == 0 {
 		return 0
 	}
-	value, err := strconv.ParseFloat(r.cell(column), 64)
+	value, err := strconv.ParseFloat(string(cell), 64)
 	if err != nil || !(value >= 0 && value <= 1e15) {
 		r.refuse(column, "a number from 0 to 1e15")
 	}

@@ -122,7 +122,10 @@ func TestRecordsReadBack(t *testing.T) {
 	records.Requests[3].Error, records.Requests[4].Error = "status 302", "unsent"
 	for _, diff := range []string{
 		cmp.Diff(records.Requests, f.Requests),
-		cmp.Diff(results.InvocationRow{Function: "fib", Due: 2500 * ms, Latency: 300 * ms, Wait: 200 * ms}, f.Invocations[2]),
+		cmp.Diff(results.InvocationRow{
+			Function: "fib", Due: 2500 * ms, Latency: 300 * ms, Wait: 200 * ms,
+			Invocation: 2, CPUCores: 0.1, HasCPU: true, MemoryBytes: 64 << 20,
+		}, f.Invocations[2]),
 		cmp.Diff(results.ReplicaRow{At: -time.Second, Function: "hello", Replica: "hello-1", State: platform.Ready}, f.Replicas[0]),
 		cmp.Diff(results.ReplicaRow{
 			At: 4 * time.Second, Function: "fib", Replica: "fib-1", State: platform.Gone, Limits: limits, Busy: 155 * ms, Cause: records.Replicas[4].Cause.Error(),

@@ -69,13 +69,22 @@ func (l *requestLine) request() Request {
 type InvocationRow struct {
 	Function           string
 	Due, Latency, Wait time.Duration
+	// Invocation counts from 1 within the function's run.
+	Invocation   int
+	Cold, Failed bool
+	// CPUCores holds only with HasCPU. MemoryBytes is zero if it is unknown.
+	CPUCores, MemoryBytes float64
+	HasCPU                bool
 }
 
 // ReadInvocations streams invocations.csv, as ReadRequests does its file.
 func ReadInvocations(ctx context.Context, dir string, arm Arm) iter.Seq2[InvocationRow, error] {
 	return readCSV(ctx, dir, arm, invocationsFile, func(r row) InvocationRow {
+		cores, hasCPU := r.measured("cpu_cores")
 		return InvocationRow{
 			Function: r.text("function_name"), Due: r.offset("due_seconds"), Latency: r.length("latency"), Wait: r.length("wait_seconds"),
+			Invocation: int(r.amount("invocation")), Cold: r.flag("cold"), Failed: r.flag("failed"),
+			CPUCores: cores, HasCPU: hasCPU, MemoryBytes: r.amount("memory_bytes"),
 		}
 	})
 }

@@ -39,6 +39,8 @@ type Summary struct {
 	// Runtime is nil for a simulated run.
 	Runtime *runtimes.Info `json:"runtime,omitempty"`
 	Machine Machine        `json:"machine"`
+	// Installation is nil unless the run was on a gateway that Thaw did not start.
+	Installation *Installation `json:"installation,omitempty"`
 	// Notes are sentences that a reader needs in order to weigh the figures.
 	Notes []string `json:"notes,omitempty"`
 	// Arms are in the order asked for. The first is the baseline.
@@ -50,6 +52,23 @@ type Summary struct {
 	Frontier []Curve `json:"frontier,omitempty"`
 	// Bootstrap is nil without a sweep.
 	Bootstrap *Bootstrap `json:"bootstrap,omitempty"`
+	// Repeats has those that ran to their end, if more than one was asked for.
+	Repeats []Repeat `json:"repeats,omitempty"`
+	// Detailed names the functions whose timelines were kept in full, unless all were.
+	Detailed []string `json:"detailed_functions,omitempty"`
+	// Price is that of a GiB of memory for an hour, in the user's currency, or zero if none was given.
+	Price float64 `json:"price_per_gib_hour,omitempty"`
+	// Runs is empty unless the arms were taken from other folders.
+	Runs []Source `json:"runs,omitempty"`
+}
+
+// Installation is what a run found out about the OpenFaaS that it used. It holds no address.
+type Installation struct {
+	openfaas.Provider
+	Allowed openfaas.Range `json:"allowed_replicas"`
+	// Autoscaler says whether its own was "on", "off" or "unknown". It is empty if no arm depended on that.
+	Autoscaler string `json:"autoscaler,omitempty"`
+	Evidence   string `json:"evidence,omitempty"`
 }
 
 // NotRun is a policy that needs what the run lacked, so that its figures would have misled.
@@ -109,7 +128,15 @@ type Arm struct {
 	// TimelineFolder holds a simulated arm's timeline.
 	TimelineFolder string `json:"timeline_folder,omitempty"`
 	// Model is the file, inside the run's folder, with what a policy that learns knew at the end.
-	Model     string     `json:"model,omitempty"`
+	Model string `json:"model,omitempty"`
+	// Turns has one for each of the summary's Repeats. The arm's measures are then their totals.
+	Turns []Turn `json:"repeats,omitempty"`
+	// Ratios to the baseline are by measure. They need two repeats.
+	Ratios map[string]Ratio `json:"ratios,omitempty"`
+	// Run counts from 1 among the summary's Runs, if it has any.
+	Run int `json:"run,omitempty"`
+	// Unlike says how that run differs from the baseline's, if it does so too much to compare.
+	Unlike    []string   `json:"not_comparable,omitempty"`
 	Functions []Function `json:"functions"`
 }
 

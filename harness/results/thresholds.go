@@ -1,6 +1,10 @@
 package results
 
-import "github.com/thaw/thaw/harness/measure"
+import (
+	"slices"
+
+	"github.com/thaw/thaw/harness/measure"
+)
 
 // CheckThresholds checks each threshold on each arm that it applies to; a check's Policy names the
 // arm. A threshold that applies to no arm gives one Unchecked check, so that none passes unseen.
@@ -35,6 +39,7 @@ func check(threshold measure.Threshold, arm, baseline Arm) Check {
 	case !known:
 		return unchecked(threshold, "the measure is unknown")
 	case threshold.MaxRatio == nil:
+		value = worstTurn(arm, threshold.Measure, value)
 		return checked(threshold, value, *threshold.Max, value <= *threshold.Max)
 	}
 	base, known := baseline.ByName()[threshold.Measure]
@@ -46,6 +51,14 @@ func check(threshold measure.Threshold, arm, baseline Arm) Check {
 	}
 	// Dividing keeps 29 of 100 within 0.29, where the product would fall just short of 29.
 	return checked(threshold, value, *threshold.MaxRatio*base, value == 0 || value/base <= *threshold.MaxRatio)
+}
+
+// worstTurn holds each repeat to a limit that was written for one run.
+func worstTurn(arm Arm, name string, total float64) float64 {
+	if len(arm.Turns) == 0 {
+		return total
+	}
+	return slices.Max(perTurn(arm, name))
 }
 
 func checked(threshold measure.Threshold, value, limit float64, met bool) Check {
