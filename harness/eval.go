@@ -18,17 +18,21 @@ func evalCommand(kinds []policy.Kind) *cobra.Command {
 	var (
 		shared   experimentFlags
 		embedded platformFlags
+		gateway  gatewayFlags
 		live     experiment.Live
 	)
 	command := &cobra.Command{
 		Use:   "eval SCENARIO",
 		Short: "Compare policies on real running functions",
 		Long: "Deploys the functions on an embedded OpenFaaS-compatible platform, gives each policy the same\n" +
-			"simulated history, and sends the same load under each. Idle time is skipped.",
+			"simulated history, and sends the same load under each. Idle time is skipped.\n\n" +
+			"With --gateway it uses copies of the functions on that installation, in real time, and compares\n" +
+			"the installation's own autoscaler (platform) with thaw unless --policy says otherwise.",
 		Example: "  thaw eval sequential --quick\n" +
 			"  thaw eval parallel --policy openfaas-rps:idle=30m --policy thaw\n" +
 			"  thaw eval my-scenario.yaml --stack stack.yml\n" +
-			"  thaw eval trace --trace week.csv --history 5d --window 2h",
+			"  thaw eval trace --trace week.csv --history 5d --window 2h\n" +
+			"  thaw eval burst --gateway https://faas.example.com --prometheus http://127.0.0.1:9090",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return wantScenario("")
@@ -37,6 +41,13 @@ func evalCommand(kinds []policy.Kind) *cobra.Command {
 		},
 		RunE: cli.Action(func(command *cobra.Command, args []string) error {
 			ctx := command.Context()
+			onGateway, err := gateway.chosen(command)
+			if err != nil {
+				return err
+			}
+			if onGateway && len(shared.policies) == 0 {
+				shared.policies = experiment.GatewayPolicies
+			}
 			plan, badPlan := shared.plan(ctx, args, experiment.Inputs{Kinds: kinds})
 			if badPlan == nil {
 				defer plan.Close()
@@ -47,6 +58,9 @@ func evalCommand(kinds []policy.Kind) *cobra.Command {
 			}
 			if err := loadModels(ctx, plan); err != nil {
 				return err
+			}
+			if onGateway {
+				return gateway.evaluate(command, &shared, plan)
 			}
 			progress := newProgress(command.ErrOrStderr())
 			live.Listen, live.MetricsListen, live.Password = embedded.listen, embedded.metricsListen, password
@@ -74,16 +88,21 @@ func evalCommand(kinds []policy.Kind) *cobra.Command {
 		}),
 	}
 	shared.register(command)
-	embedded.register(command, "127.0.0.1:0", "127.0.0.1:0")
 	command.Flags().BoolVar(&live.RealTime, "real-time", false, "do not skip idle time; needed when another autoscaler is in charge")
-	command.Flags().StringVar(&live.SecretsDir, "secrets", "", "a `DIR` with a file for each secret (default .secrets beside the stack)")
+	gateway.register(command, func() {
+		embedded.register(command, "127.0.0.1:0", "127.0.0.1:0")
+		command.Flags().StringVar(&live.SecretsDir, "secrets", "", "a `DIR` with a file for each secret (default .secrets beside the stack)")
+	})
 	return command
 }
 
 func loadModels(ctx context.Context, plan *experiment.Plan) error {
-	err := plan.LoadModels(ctx)
+	return unlessInterrupted(ctx, cli.Exit(cli.BadInput, plan.LoadModels(ctx)))
+}
+
+func unlessInterrupted(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return experiment.ErrInterrupted
 	}
-	return cli.Exit(cli.BadInput, err)
+	return err
 }

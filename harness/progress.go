@@ -53,6 +53,8 @@ func (p *liveProgress) show(at experiment.Progress) {
 		p.task.Say(fmt.Sprintf("%s, %v played in %v", line, at.Elapsed.Round(time.Second), time.Since(p.armBegan).Round(time.Second)))
 	case isNews:
 		p.task.Show()
+	case at.RealTime:
+		p.task.Set((float64(at.Arm-1) + min(1, at.Elapsed.Seconds()/at.Length.Seconds())) / float64(at.Arms))
 	default:
 		// Idle time is mostly skipped, so requests are the better measure of what is left.
 		p.task.Set((float64(at.Arm-1) + float64(at.Answered)/float64(max(1, at.Requests))) / float64(at.Arms))

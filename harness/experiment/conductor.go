@@ -21,13 +21,17 @@ const (
 
 // conductor runs the control loop on the experiment's clock, and jumps that clock over idle time.
 type conductor struct {
-	clock    *clock.Clock
+	clock      *clock.Clock
+	start, end time.Time
+	report     func(status load.Status, now time.Time)
+	// decide runs a tick, and returns when the policy next wants to be asked. It is nil if no policy runs.
+	decide func(ctx context.Context, now policy.Time) (policy.Time, error)
+
+	// These are needed only to skip.
+	skip     bool
 	platform *platform.Platform
 	agent    *loop.Loop
-	skip     bool
-	end      time.Time
 	lag      policy.Seconds
-	report   func(status load.Status, now time.Time)
 
 	stepped policy.Time
 	// decideAt is when the policy next wants to be asked.
@@ -39,6 +43,7 @@ type conductor struct {
 
 // conduct starts the generator, and returns when scoring has ended.
 func (c *conductor) conduct(ctx context.Context, generator *load.Generator) error {
+	c.clock.JumpTo(c.start)
 	// The first tick comes before any load, since it sets the point that counters are read from.
 	if err := c.step(ctx); err != nil {
 		return err
@@ -69,8 +74,9 @@ func (c *conductor) conduct(ctx context.Context, generator *load.Generator) erro
 // step runs the control loop if a new tick has begun.
 func (c *conductor) step(ctx context.Context) (err error) {
 	if now := policy.TickOf(c.clock.Now()); now > c.stepped {
-		c.stepped = now
-		c.decideAt, err = c.agent.Step(ctx, now)
+		if c.stepped = now; c.decide != nil {
+			c.decideAt, err = c.decide(ctx, now)
+		}
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)

@@ -4,24 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"strings"
 	"time"
 
-	"github.com/thaw/thaw/agentd/control"
-	"github.com/thaw/thaw/agentd/loop"
 	"github.com/thaw/thaw/agentd/policy"
 	"github.com/thaw/thaw/harness/load"
-	"github.com/thaw/thaw/harness/platform"
 	"github.com/thaw/thaw/harness/results"
 	"github.com/thaw/thaw/harness/runtimes"
 	"github.com/thaw/thaw/harness/sim"
 	"github.com/thaw/thaw/harness/workload"
-	"github.com/thaw/thaw/internal/cli"
 	"github.com/thaw/thaw/internal/clock"
-	"github.com/thaw/thaw/internal/demand"
 	"github.com/thaw/thaw/internal/durations"
-	"github.com/thaw/thaw/internal/openfaas"
 	"github.com/thaw/thaw/internal/plain"
 	"github.com/thaw/thaw/internal/stack"
 )
@@ -56,18 +49,32 @@ type Progress struct {
 	// Elapsed is the experiment's time since scoring began.
 	Elapsed, Length time.Duration
 	Finished        bool
+	// RealTime says that no idle time is skipped.
+	RealTime bool
 }
 
 // Evaluation is a plan that is ready to run live.
 type Evaluation struct {
 	*Plan
 	Live
-	secrets  map[string][]byte
-	requests int
+	secrets map[string][]byte
 }
 
 // Live checks what only a live run needs. It starts and writes nothing.
 func (p *Plan) Live(live Live) (*Evaluation, error) {
+	e, err := p.newEvaluation(live)
+	if err != nil {
+		return nil, err
+	}
+	var deployments []stack.Function
+	for _, m := range p.members {
+		deployments = append(deployments, m.Function)
+	}
+	e.secrets, err = p.Stack.Secrets(live.SecretsDir, deployments)
+	return e, err
+}
+
+func (p *Plan) newEvaluation(live Live) (*Evaluation, error) {
 	e := &Evaluation{Plan: p, Live: live}
 	for _, spec := range p.specs {
 		if err := spec.CheckRunnable(); err != nil {
@@ -78,13 +85,7 @@ func (p *Plan) Live(live Live) (*Evaluation, error) {
 	if e.requests, fits = p.countRequests(); !fits {
 		return nil, fmt.Errorf("%s: a live run sends at most %d requests a policy; use 'thaw simulate' for more", p.Scenario.File, MaxRecords)
 	}
-	var deployments []stack.Function
-	for _, m := range p.members {
-		deployments = append(deployments, m.Function)
-	}
-	var err error
-	e.secrets, err = p.Stack.Secrets(live.SecretsDir, deployments)
-	return e, err
+	return e, nil
 }
 
 // Announcement is what to say before a replay starts. Other scenarios say it themselves.
@@ -133,9 +134,7 @@ func (e *Evaluation) Run(ctx context.Context, runtime runtimes.Runtime, folder *
 		summary.Mode = results.RealTime
 	}
 	err := e.runArms(ctx, folder, &summary, func(ctx context.Context, index int, spec policy.Spec, fresh policy.Policy) (outcome, error) {
-		progress := Progress{Arm: index + 1, Arms: len(e.specs), Policy: spec.Text, Requests: e.requests, Length: e.traffic.Length}
-		e.Progress(progress)
-		measured, err := e.runArm(ctx, runtime, fresh, progress)
+		measured, err := e.runEmbedded(ctx, runtime, fresh, e.announceArm(index, spec))
 		if err != nil {
 			return measured, err
 		}
@@ -147,22 +146,39 @@ func (e *Evaluation) Run(ctx context.Context, runtime runtimes.Runtime, folder *
 	return e.conclude(ctx, folder, summary, err)
 }
 
-func (e *Evaluation) runArm(ctx context.Context, runtime runtimes.Runtime, fresh policy.Policy, progress Progress) (outcome, error) {
-	group := control.NewGroup(fresh, e.model.MetricsLag)
-	states, err := sim.PlayHistory(ctx, &e.model, group, e.traffic)
-	if err != nil {
-		return outcome{}, err
-	}
+func (e *Evaluation) announceArm(index int, spec policy.Spec) Progress {
+	progress := Progress{Arm: index + 1, Arms: e.turns(), Policy: spec.Text, Requests: e.requests, Length: e.traffic.Length, RealTime: e.RealTime}
+	e.Progress(progress)
+	return progress
+}
 
+// stage is where one arm is played: an embedded platform, or a part of someone's installation.
+type stage interface {
+	// setUp deploys the functions as the history left them, and says where to send the load.
+	// It calls waiting now and then.
+	setUp(ctx context.Context, states []sim.State, waiting func()) (load.Config, error)
+	// begin is called as scoring begins, and gives the conductor what it is to drive.
+	begin(ctx context.Context, arm *conductor) error
+	// finish follows begin, and returns the requests once they have ended.
+	finish(generator *load.Generator) []results.Request
+	// close removes the functions.
+	close(ctx context.Context) error
+}
+
+// rig is what every stage is built round.
+type rig struct {
+	*Evaluation
+	ticks   *clock.Clock
+	watched *recorder
+}
+
+// play runs the scored period of an arm whose history has left the functions in the given states.
+func (e *Evaluation) play(ctx context.Context, states []sim.State, progress Progress, build func(rig) (stage, error)) (outcome, error) {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	start := workload.Epoch.Add(e.traffic.History)
 	ticks, watched := clock.New(start.Add(-setUpMargin)), newRecorder(abort)
-	gateway, err := platform.Start(platform.Config{
-		Runtime: runtime, Listen: e.Listen, MetricsListen: e.MetricsListen, Password: e.Password,
-		Now: ticks.Now, Timeout: e.Scenario.Platform.Timeout, MetricsLag: e.Scenario.Platform.MetricsLag,
-		DeployAtZero: true, Version: cli.Version(), Observer: watched,
-	})
+	stage, err := build(rig{e, ticks, watched})
 	if err != nil {
 		return outcome{}, err
 	}
@@ -171,33 +187,27 @@ func (e *Evaluation) runArm(ctx context.Context, runtime runtimes.Runtime, fresh
 		progress.Elapsed, progress.Delay = max(now.Sub(start), 0), watched.awaited()
 		e.Progress(progress)
 	}
-	agent, err := e.setUp(ctx, gateway, group, states)
-	for quiet := false; err == nil && !quiet; quiet, _ = gateway.Activity() {
-		show(load.Status{}, start)
-		err = ticks.WaitUntil(ctx, ticks.Now().Add(lookEvery))
-	}
+	config, err := stage.setUp(ctx, states, func() { show(load.Status{}, start) })
 	if err != nil {
-		return outcome{}, errors.Join(err, CleanUp(ctx, gateway.Close))
+		return outcome{}, errors.Join(err, stage.close(ctx))
 	}
 
-	generator := load.New(ctx, e.loadConfig(gateway, ticks, states), e.traffic)
+	generator := load.New(ctx, config, e.traffic)
 	watched.moveSetUp(start.Sub(ticks.Now()))
-	ticks.JumpTo(start)
-	arm := &conductor{
-		clock: ticks, platform: gateway, agent: agent, skip: !e.RealTime,
-		end: start.Add(e.traffic.Length), lag: policy.SecondsIn(e.Scenario.Platform.MetricsLag),
-		report: show,
+	arm := &conductor{clock: ticks, start: start, end: start.Add(e.traffic.Length), report: show}
+	if err := stage.begin(ctx, arm); err != nil {
+		return outcome{}, errors.Join(err, stage.close(ctx))
 	}
 	err = arm.conduct(ctx, generator)
 	abort(err)
-	requests, end := generator.Wait(), ticks.Now()
+	requests, end := stage.finish(generator), ticks.Now()
 	if err == nil {
 		err = errors.Join(allFailed(requests), e.traceErr())
 	} else {
 		progress.Delay = "stopping and saving"
 		e.Progress(progress)
 	}
-	err = errors.Join(err, CleanUp(ctx, gateway.Close))
+	err = errors.Join(err, stage.close(ctx))
 	progress.Delay, progress.Finished = "", true
 	e.Progress(progress)
 
@@ -205,38 +215,12 @@ func (e *Evaluation) runArm(ctx context.Context, runtime runtimes.Runtime, fresh
 	return outcome{scores: watched.score(records, end, e.model.Functions, e.Scenario.SLO), records: records}, err
 }
 
-// setUp deploys through the API, and asks for the replicas that the history left each function.
-func (e *Evaluation) setUp(ctx context.Context, gateway *platform.Platform, group *control.Group, states []sim.State) (*loop.Loop, error) {
-	client, badGateway := openfaas.NewClient(gateway.URL(), gateway.Password())
-	metrics, badMetrics := demand.NewPage(gateway.MetricsURL())
-	if err := errors.Join(badGateway, badMetrics); err != nil {
-		return nil, err
-	}
-	for name, value := range e.secrets {
-		if err := client.CreateSecret(ctx, openfaas.Secret{Name: name, RawValue: value}); err != nil {
-			return nil, err
-		}
-	}
-	for i, function := range e.members {
-		if err := client.Deploy(ctx, function.Deployment); err != nil {
-			return nil, err
-		}
-		if err := client.Scale(ctx, function.Service, openfaas.DefaultNamespace, states[i].Replicas); err != nil {
-			return nil, err
-		}
-	}
-	return loop.New(loop.Config{
-		Gateway: client, Demand: metrics, Group: group, All: true,
-		Slots: e.slots(), Log: slog.New(slog.DiscardHandler),
-	}), nil
-}
-
-func (e *Evaluation) loadConfig(gateway *platform.Platform, ticks *clock.Clock, states []sim.State) load.Config {
+func (r rig) loadConfig(gateway string, states []sim.State) load.Config {
 	// The gateway gives up first, so that its answer says what the request waited for.
-	config := load.Config{Gateway: gateway.URL(), Clock: ticks, Requests: e.requests, Timeout: 2*e.Scenario.Platform.Timeout + 5*time.Second}
-	for i, function := range e.model.Functions {
+	config := load.Config{Gateway: gateway, Clock: r.ticks, Requests: r.requests, Timeout: 2*r.Scenario.Platform.Timeout + 5*time.Second}
+	for i, function := range r.model.Functions {
 		config.Targets = append(config.Targets, load.Target{
-			Name: function.Name, Request: e.members[i].request, Slots: function.Slots, Called: states[i].Called,
+			Name: function.Name, Request: r.members[i].request, Slots: function.Slots, Called: states[i].Called,
 		})
 	}
 	return config

@@ -24,13 +24,17 @@ func (l *lack) of(spec policy.Spec) results.NotRun {
 
 // setResizersAside takes out the policies that resize, unless nothing is lacking. The baseline cannot be spared.
 func (p *Plan) setResizersAside(lacking *lack) error {
+	return p.setAside(lacking, func(spec policy.Spec) bool { return spec.Kind.Needs.Resizing })
+}
+
+func (p *Plan) setAside(lacking *lack, needs func(policy.Spec) bool) error {
 	if lacking == nil {
 		return nil
 	}
 	var kept []policy.Spec
 	for i, spec := range p.specs {
 		switch {
-		case !spec.Kind.Needs.Resizing:
+		case !needs(spec):
 			kept = append(kept, spec)
 		case i == 0:
 			return fmt.Errorf("policy %q cannot run here: %w", spec.Text, lacking)

@@ -188,7 +188,7 @@ func (r *prober) watchCount(ctx context.Context) (Trial, error) {
 	})
 	watched := time.Since(began)
 	sent, failure := stop()
-	load := fmt.Sprintf("%v at %d requests a second", watched.Round(time.Second), ProbeRate)
+	load := fmt.Sprintf("%v at %d requests a second", max(watched.Round(time.Second), time.Second), ProbeRate)
 	switch {
 	case err != nil:
 		return Trial{}, err

@@ -32,7 +32,7 @@ func (g *Gateway) Autoscale(period time.Duration) (stop func()) {
 					case g.edition == Community:
 						// A notification is sent while the alert fires, and once when it resolves.
 						fires := served/period.Seconds() > alertRate
-						if scaling, _ := f.Scaling(); fires || firing[key] {
+						if scaling, _ := f.PlatformScaling(); fires || firing[key] {
 							f.setReplicas(scaling.AfterAlert(f.Replicas, fires))
 						}
 						firing[key] = fires
@@ -54,7 +54,7 @@ func (g *Gateway) Autoscale(period time.Duration) (stop func()) {
 
 // followLoad is one turn of Standard's autoscaler. It leaves a function at zero for the gateway to wake.
 func (f *Function) followLoad(rate float64) {
-	scaling, _ := f.Scaling()
+	scaling, _ := f.PlatformScaling()
 	switch {
 	case f.Replicas == 0:
 	case f.Labels[openfaas.ScaleLabelPrefix+"zero"] == "true" && f.InFlight == 0 && f.Ready > 0 && time.Since(f.calledAt) >= scaling.ZeroAfter:

@@ -79,7 +79,7 @@ func qualify(name string) string {
 
 func (g *Gateway) add(deployment openfaas.Deployment) *Function {
 	key := keyOf(deployment.Service, deployment.Namespace)
-	scaling, _ := deployment.Scaling()
+	scaling, _ := deployment.PlatformScaling()
 	f := &Function{Deployment: deployment, Replicas: scaling.Min, createdAt: time.Now(), calledAt: time.Now()}
 	if g.edition == Faasd {
 		f.Replicas = 1

@@ -78,7 +78,7 @@ func (g *Gateway) wake(r *http.Request, key string) (found bool) {
 			}
 			f.ColdStarts++
 			if f.calledAt = time.Now(); f.Replicas == 0 {
-				scaling, _ := f.Scaling()
+				scaling, _ := f.PlatformScaling()
 				f.Replicas = scaling.Min
 			}
 		})
