@@ -1,0 +1,14 @@
+// Command agentd is Thaw's, with one more policy.
+package main
+
+import (
+	"context"
+	"os"
+
+	"example.com/linger"
+	"github.com/thaw/thaw/agentd"
+)
+
+func main() {
+	os.Exit(agentd.Main(context.Background(), os.Args[1:], os.Stdout, os.Stderr, linger.Kind))
+}

@@ -1,0 +1,3 @@
+module example.com/linger
+
+go 1.26.0
