@@ -61,7 +61,7 @@ func (f *fixture) inspect(replica string) container.InspectResponse {
 func (f *fixture) probeBinary() []byte {
 	f.t.Helper()
 	path := filepath.Join(f.t.TempDir(), "probe")
-	build := exec.Command(need.Program(f.t, "go"), "build", "-buildvcs=false", "-ldflags=-s -w", "-o", path, "./testdata/probe")
+	build := exec.Command(need.Program(f.t, "go"), "build", "-buildvcs=false", "-ldflags=-s -w", "-o", path, "../runtimetest/testdata/probe")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+f.engine.arch)
 	if output, err := build.CombinedOutput(); err != nil {
 		f.t.Fatalf("%v: %s", err, output)
@@ -71,7 +71,7 @@ func (f *fixture) probeBinary() []byte {
 	return binary
 }
 
-// probe makes an image of testdata/probe, which lasts as long as the test, and returns a spec for it.
+// probe makes an image of the probe program, which lasts as long as the test, and returns a spec for it.
 func (f *fixture) probe(instructions ...string) runtimes.Spec {
 	f.t.Helper()
 	name := "thaw-test-probe:" + f.run.id

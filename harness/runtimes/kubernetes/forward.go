@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/http"
 	"strconv"
-	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/portforward"
@@ -16,29 +15,23 @@ import (
 	"github.com/thaw/thaw/harness/runtimes"
 )
 
-// tunnel carries connections to one pod through the API server. It stands in for client-go's PortForwarder,
-// which drops every connection, for good, when the pod resets one of them.
+// tunnel is one connection to a pod's node, through the API server.
 type tunnel struct {
-	*cluster
-	pod string
-
-	mu          sync.Mutex
-	connection  httpstream.Connection
-	connections int
-	closed      bool
+	// dialled is closed once the rest is set.
+	dialled    chan struct{}
+	connection httpstream.Connection
+	err        error
 }
 
 // forward returns a loopback address that leads to the pod until disconnect is called.
+//
+// Client-go's PortForwarder puts all connections in one tunnel, which has no flow control: one upload that
+// the pod does not read stalls them all. Here each has its own, and the next is dialled ahead of need.
 func (c *cluster) forward(ctx context.Context, pod string) (address string, disconnect func(), err error) {
-	t := &tunnel{cluster: c, pod: pod}
-	// A dial cannot be cancelled, only left behind.
-	dialled := make(chan error, 1)
-	go func() {
-		_, _, err := t.next()
-		dialled <- err
-	}()
+	spare := c.dial(pod)
 	select {
-	case err = <-dialled:
+	case <-spare.dialled:
+		err = spare.err
 	case <-ctx.Done():
 		err = ctx.Err()
 	}
@@ -47,89 +40,74 @@ func (c *cluster) forward(ctx context.Context, pod string) (address string, disc
 		listener, err = net.Listen("tcp", "127.0.0.1:0")
 	}
 	if err != nil {
-		go t.close()
+		go spare.close()
 		return "", nil, fmt.Errorf("port-forward: %w", err)
 	}
 	go func() {
+		defer func() { spare.close() }()
 		for {
 			local, err := listener.Accept()
 			if err != nil {
 				return
 			}
-			go t.carry(local)
+			go func(t *tunnel) {
+				defer local.Close()
+				// A spare may have broken while it waited, and then nothing has been sent.
+				if !t.carry(local) {
+					c.dial(pod).carry(local)
+				}
+			}(spare)
+			spare = c.dial(pod)
 		}
 	}()
-	return listener.Addr().String(), func() {
-		listener.Close()
-		go t.close()
-	}, nil
+	return listener.Addr().String(), func() { listener.Close() }, nil
 }
 
-// next returns the connection to the API server, dialling again if it broke, and a new number for a stream on it.
-func (t *tunnel) next() (httpstream.Connection, int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.closed {
-		return nil, 0, net.ErrClosed
-	}
-	if t.connection != nil {
-		select {
-		case <-t.connection.CloseChan():
-			t.connection = nil
-		default:
+func (c *cluster) dial(pod string) *tunnel {
+	t := &tunnel{dialled: make(chan struct{})}
+	go func() {
+		defer close(t.dialled)
+		url := c.request("GET", "pods").Name(pod).SubResource("portforward").URL()
+		var dialer httpstream.Dialer
+		if dialer, t.err = portforward.NewSPDYOverWebsocketDialerForStreaming(url, c.config); t.err == nil {
+			t.connection, _, t.err = dialer.Dial(portforward.PortForwardProtocolV1Name)
 		}
-	}
-	if t.connection == nil {
-		url := t.request("GET", "pods").Name(t.pod).SubResource("portforward").URL()
-		dialer, err := portforward.NewSPDYOverWebsocketDialerForStreaming(url, t.config)
-		if err != nil {
-			return nil, 0, err
-		}
-		connection, _, err := dialer.Dial(portforward.PortForwardProtocolV1Name)
-		if err != nil {
-			return nil, 0, err
-		}
-		t.connection = connection
-	}
-	t.connections++
-	return t.connection, t.connections, nil
+	}()
+	return t
 }
 
-// carry joins a local connection to a new one in the pod. A failure shows as the local one closing.
-func (t *tunnel) carry(local net.Conn) {
-	defer local.Close()
-	connection, number, err := t.next()
-	if err != nil {
-		return
+// carry joins a local connection to the pod's port until the pod closes it, and reports whether it could.
+func (t *tunnel) carry(local net.Conn) bool {
+	defer t.close()
+	if <-t.dialled; t.err != nil {
+		return false
 	}
-	// The protocol wants a stream for errors beside each one for data.
+	// The protocol wants a stream for errors beside the one for data.
 	var streams [2]httpstream.Stream
 	for i, kind := range []string{corev1.StreamTypeError, corev1.StreamTypeData} {
 		headers := http.Header{}
 		headers.Set(corev1.StreamType, kind)
 		headers.Set(corev1.PortHeader, strconv.Itoa(runtimes.Port))
-		headers.Set(corev1.PortForwardRequestIDHeader, strconv.Itoa(number))
-		if streams[i], err = connection.CreateStream(headers); err != nil {
-			connection.Close()
-			return
+		headers.Set(corev1.PortForwardRequestIDHeader, "0")
+		var err error
+		if streams[i], err = t.connection.CreateStream(headers); err != nil {
+			return false
 		}
-		defer connection.RemoveStreams(streams[i])
-		// Data left unread would block every other stream.
-		defer streams[i].Reset() //nolint:errcheck // It fails only if the stream has gone already.
 	}
+	// Any failure from here on shows as the local connection closing.
 	failures, remote := streams[0], streams[1]
-	go io.Copy(io.Discard, failures) //nolint:errcheck // The data stream ends too.
+	go func() { _, _ = io.Copy(io.Discard, failures) }()
 	go func() {
 		_, _ = io.Copy(remote, local)
 		remote.Close()
 	}()
 	_, _ = io.Copy(local, remote)
+	local.Close()
+	return true
 }
 
 func (t *tunnel) close() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.closed = true; t.connection != nil {
+	if <-t.dialled; t.err == nil {
 		t.connection.Close()
 	}
 }

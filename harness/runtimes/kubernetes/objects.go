@@ -30,7 +30,7 @@ const (
 	// functionUser is the one that OpenFaaS imposes when told to run no function as root.
 	functionUser = 12000
 	// cpuOvercommit is the limit over the request. Most replicas are idle, and few would fit if they asked for it all.
-	cpuOvercommit = 10
+	cpuOvercommit = 20
 	// noticeSeconds lets a pod that someone else deletes be taken out of rotation before it gets SIGTERM.
 	noticeSeconds = 2
 )
@@ -126,7 +126,7 @@ func resources(limits openfaas.Limits) corev1.ResourceRequirements {
 	if limits.MilliCPU > 0 {
 		milliCPU := max(limits.MilliCPU, runtimes.LeastMilliCPU)
 		needs.Limits[corev1.ResourceCPU] = *resource.NewMilliQuantity(milliCPU, resource.DecimalSI)
-		needs.Requests[corev1.ResourceCPU] = *resource.NewMilliQuantity(milliCPU/cpuOvercommit, resource.DecimalSI)
+		needs.Requests[corev1.ResourceCPU] = *resource.NewMilliQuantity(max(milliCPU/cpuOvercommit, 1), resource.DecimalSI)
 	}
 	return needs
 }

@@ -3,6 +3,7 @@ package runtimetest
 import (
 	"context"
 	"io"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -173,7 +174,11 @@ func Eventually(condition func() bool) bool {
 	return false
 }
 
-var replicaClient = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: patience}
+var replicaClient = &http.Client{Timeout: patience, Transport: &http.Transport{
+	DisableKeepAlives: true,
+	// A live replica's kernel accepts at once. The address of a pod that has gone refuses nothing.
+	DialContext: (&net.Dialer{Timeout: 4 * time.Second}).DialContext,
+}}
 
 // Get requests a path from a replica, and returns the response's headers and body.
 func Get(address, path string) (http.Header, string, error) {

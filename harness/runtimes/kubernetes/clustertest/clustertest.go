@@ -56,8 +56,9 @@ func NewNamespace(t testing.TB) *Namespace {
 {apiVersion: v1, kind: ServiceAccount, metadata: {name: default}}`, n.Name))
 	t.Cleanup(func() {
 		if t.Failed() {
-			state, _ := n.Command("get", "deployments,replicasets,pods,events", "--output=wide").CombinedOutput()
-			t.Logf("%s", state)
+			state, _ := n.Command("get", "deployments,replicasets,pods").CombinedOutput()
+			warnings, _ := n.Command("get", "events", "--field-selector=type=Warning,reason!=MissingClusterDNS").CombinedOutput()
+			t.Logf("%s\n%s", state, warnings)
 		}
 		n.Kubectl("delete", "namespace", n.Name, "--wait=false", "--ignore-not-found")
 	})

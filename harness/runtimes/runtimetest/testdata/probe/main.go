@@ -13,7 +13,9 @@ import (
 
 func main() {
 	// OpenFaaS's watchdog also keeps running for a long while after this signal.
-	signal.Ignore(syscall.SIGTERM)
+	if os.Getenv("prompt") == "" {
+		signal.Ignore(syscall.SIGTERM)
+	}
 	answer := func(path string, answer func(argument string) any) {
 		http.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
 			fmt.Fprint(w, answer(r.URL.RawQuery))
