@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// PollEvery is how often a status is meant to be read.
+// PollEvery is the mean time between two readings of a status.
 const PollEvery = 500 * time.Millisecond
 
 // longestStep is the time between two polls past which a whole sleep and start could have gone unseen.

@@ -55,7 +55,7 @@ func (e *examination) checkHandOver() {
 	case len(contested) > 0 && e.probed != nil && !provider.Faasd():
 		e.add(autoscalers, Fail, "The installation's own is on ("+e.probed.Ordinary.Evidence+"), and would fight agentd over "+names(contested)+".", remedy)
 	case len(contested) > 0:
-		e.add(autoscalers, Fail, "Unless it is switched off, the installation's own would fight agentd over "+names(contested)+".", remedy)
+		e.add(autoscalers, Fail, "Unless it is switched off, the installation's own would fight agentd over "+names(contested)+". --probe can tell.", remedy)
 	case e.probed != nil:
 		e.add(autoscalers, OK, "The installation's own leaves alone a function that is handed over: "+e.probed.HandedOver.Evidence+".", "")
 	default:

@@ -161,7 +161,7 @@ type stage interface {
 	begin(ctx context.Context, arm *conductor) error
 	// finish follows begin, and returns the requests once they have ended.
 	finish(generator *load.Generator) []results.Request
-	// close removes the functions.
+	// close removes the functions, even if ctx has ended.
 	close(ctx context.Context) error
 }
 
@@ -173,8 +173,8 @@ type rig struct {
 }
 
 // play runs the scored period of an arm whose history has left the functions in the given states.
-func (e *Evaluation) play(ctx context.Context, states []sim.State, progress Progress, build func(rig) (stage, error)) (outcome, error) {
-	ctx, abort := context.WithCancelCause(ctx)
+func (e *Evaluation) play(run context.Context, states []sim.State, progress Progress, build func(rig) (stage, error)) (outcome, error) {
+	ctx, abort := context.WithCancelCause(run)
 	defer abort(nil)
 	start := workload.Epoch.Add(e.traffic.History)
 	ticks, watched := clock.New(start.Add(-setUpMargin)), newRecorder(abort)
@@ -189,14 +189,14 @@ func (e *Evaluation) play(ctx context.Context, states []sim.State, progress Prog
 	}
 	config, err := stage.setUp(ctx, states, func() { show(load.Status{}, start) })
 	if err != nil {
-		return outcome{}, errors.Join(err, stage.close(ctx))
+		return outcome{}, errors.Join(err, stage.close(run))
 	}
 
 	generator := load.New(ctx, config, e.traffic)
 	watched.moveSetUp(start.Sub(ticks.Now()))
 	arm := &conductor{clock: ticks, start: start, end: start.Add(e.traffic.Length), report: show}
 	if err := stage.begin(ctx, arm); err != nil {
-		return outcome{}, errors.Join(err, stage.close(ctx))
+		return outcome{}, errors.Join(err, stage.close(run))
 	}
 	err = arm.conduct(ctx, generator)
 	abort(err)
@@ -207,7 +207,7 @@ func (e *Evaluation) play(ctx context.Context, states []sim.State, progress Prog
 		progress.Delay = "stopping and saving"
 		e.Progress(progress)
 	}
-	err = errors.Join(err, stage.close(ctx))
+	err = errors.Join(err, stage.close(run))
 	progress.Delay, progress.Finished = "", true
 	e.Progress(progress)
 

@@ -105,7 +105,7 @@ func (s *visitStage) leaveAsHistoryDid(ctx context.Context, copies []*remote.Cop
 			return err
 		}
 	}
-	s.batch.AwaitMetrics(ctx)
+	s.batch.AwaitMetrics(ctx, s.probeTime)
 	return ctx.Err()
 }
 

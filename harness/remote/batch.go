@@ -19,13 +19,16 @@ const (
 	longestName = 63
 	// startTimeout leaves room for nodes to pull an image.
 	startTimeout = 5 * time.Minute
+	// deployPatience is shorter than that of other calls, since providers answer some lasting faults with 500.
+	deployPatience = time.Minute
 	// deployGrace is how long a deploy may go on after an interrupt. Cut short, it could land after the clean-up.
 	deployGrace = 20 * time.Second
 	// lateLanding is how long a deploy whose answer was lost is given to show.
 	lateLanding = 3 * time.Second
 	// readBack is how long a scale request may take to show in a status.
-	readBack       = 3 * time.Second
-	removalTimeout = time.Minute
+	readBack = 3 * time.Second
+	// removalGrace is how long the clean-up may go on after an interrupt.
+	removalGrace = time.Minute
 )
 
 // triggers are the annotations by which connectors find the functions to call.
@@ -97,10 +100,11 @@ func (b *Batch) Deploy(ctx context.Context, function openfaas.Deployment) (*Copy
 
 // create only ever POSTs, which no provider takes as leave to replace a function.
 func (b *Batch) create(ctx context.Context, c *Copy, function openfaas.Deployment) error {
-	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	lasting, cancel := outlast(ctx, deployGrace)
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(deployGrace, cancel) })()
-	return retry(ctx, func() error {
+	trying, giveUp := context.WithTimeout(ctx, deployPatience)
+	defer giveUp()
+	return retry(trying, func() error {
 		err := b.Gateway.Deploy(lasting, function)
 		if err == nil {
 			c.doubtful = true
@@ -188,61 +192,4 @@ func (b *Batch) AwaitSettled(ctx context.Context, c *Copy, replicas int) error {
 // Scale asks for a number of a copy's replicas.
 func (b *Batch) Scale(ctx context.Context, c *Copy, replicas int) error {
 	return retry(ctx, func() error { return b.Gateway.Scale(ctx, c.Name, b.Namespace, replicas) })
-}
-
-// Close removes the batch's functions and waits until they have gone, even if ctx has ended.
-func (b *Batch) Close(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), removalTimeout)
-	defer cancel()
-	problems := make(chan error)
-	for _, c := range b.copies {
-		go func() { problems <- b.remove(ctx, c) }()
-	}
-	var first error
-	left := 0
-	for range b.copies {
-		if err := <-problems; err != nil {
-			first, left = err, left+1
-		}
-	}
-	if b.copies = nil; first == nil {
-		return nil
-	}
-	return &LeftBehind{left, first, RemovalCommand(b.URL, b.Namespace, b.ID)}
-}
-
-// LeftBehind says that functions could not be removed.
-type LeftBehind struct {
-	count   int
-	cause   error
-	command string
-}
-
-func (e *LeftBehind) Error() string {
-	return fmt.Sprintf("%d of this run's functions may be left on the installation (%v). To remove them, run:\n  %s", e.count, e.cause, e.command)
-}
-
-// remove reads the label afresh before each try.
-func (b *Batch) remove(ctx context.Context, c *Copy) error {
-	awaitedUntil := time.Now().Add(lateLanding)
-	var failure error
-	for asked := false; ; {
-		status, found, err := b.find(ctx, c.Name)
-		switch {
-		case err != nil:
-			return errors.Join(failure, err)
-		case !found && c.doubtful && time.Now().After(awaitedUntil):
-			return fmt.Errorf("the deploy of %s was never confirmed, and may yet take effect", c.Name)
-		case !found && !c.doubtful, found && !b.Owns(status):
-			return nil
-		case found && !asked:
-			failure = b.Gateway.Remove(ctx, c.Name, b.Namespace)
-			if c.doubtful, asked = false, failure == nil; refused(failure) && codeOf(failure) != http.StatusNotFound {
-				return failure
-			}
-		}
-		if !sleep(ctx, pause) {
-			return errors.Join(failure, fmt.Errorf("%s is still there", c.Name))
-		}
-	}
 }

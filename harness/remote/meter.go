@@ -8,12 +8,8 @@ import (
 	"github.com/thaw/thaw/internal/demand"
 )
 
-const (
-	// listedWithin is how long a new function may take to reach the metrics: a gateway's poll, and a slow scrape.
-	listedWithin = 75 * time.Second
-	// countedWithin is how long past their stated lag the metrics get to show a call.
-	countedWithin = 3 * time.Second
-)
+// countedWithin is how long past their stated lag the metrics get to show a call.
+const countedWithin = 3 * time.Second
 
 // Coverage is how many of a probe's calls the metrics showed.
 type Coverage struct {
@@ -83,9 +79,9 @@ func (m *meter) settle(ctx context.Context, sent int) *Coverage {
 }
 
 // AwaitMetrics gives the metrics time to know every function of the batch, so that a policy does not begin blind.
-func (b *Batch) AwaitMetrics(ctx context.Context) {
+func (b *Batch) AwaitMetrics(ctx context.Context, limit time.Duration) {
 	source, began := b.NewDemand(), time.Now()
-	for time.Since(began) < listedWithin {
+	for time.Since(began) < limit {
 		sample, err := source.Read(ctx, began.Unix()+int64(time.Since(began)/time.Second))
 		known := err == nil
 		for _, c := range b.copies {

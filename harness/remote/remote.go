@@ -22,7 +22,7 @@ const RunLabel = "thaw.run"
 const (
 	idLength = 8
 	// patience is how long a call is tried again after failures that may pass.
-	patience = 2 * time.Minute
+	patience = 5 * time.Minute
 	// pause is the time between such tries, and between looks at something awaited.
 	pause = 250 * time.Millisecond
 )
@@ -95,6 +95,16 @@ func retry(ctx context.Context, call func() error) error {
 		if err == nil || refused(err) || time.Now().After(deadline) || !sleep(ctx, wait) {
 			return err
 		}
+	}
+}
+
+// outlast returns a context that ends some time after ctx does.
+func outlast(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
+	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
+	return lasting, func() {
+		stop()
+		cancel()
 	}
 }
 

@@ -3,6 +3,7 @@ package remote
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"time"
 
 	"github.com/thaw/thaw/harness/census"
@@ -51,14 +52,8 @@ func (w *Watch) Move(by time.Duration) {
 
 // Run polls until ctx ends. It fails only if a function has gone, or after LongestOutage.
 func (w *Watch) Run(ctx context.Context) error {
-	ticker := time.NewTicker(census.PollEvery)
-	defer ticker.Stop()
-	for answeredAt := time.Now(); ; {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-ticker.C:
-		}
+	// Polls in step with the ticks and the arrivals would err the same way each time.
+	for answeredAt := time.Now(); sleep(ctx, census.PollEvery*3/4+rand.N(census.PollEvery/2)); {
 		if err := w.poll(ctx); err == nil {
 			answeredAt = time.Now()
 		} else if time.Since(answeredAt) > LongestOutage {
@@ -70,6 +65,7 @@ func (w *Watch) Run(ctx context.Context) error {
 			}
 		}
 	}
+	return nil
 }
 
 func (w *Watch) poll(ctx context.Context) error {
