@@ -12,9 +12,14 @@ const (
 	statusClientGone = 499
 	// lastWords is how long past its deadline a client has to take the answer.
 	lastWords = 5 * time.Second
+	// deathGrace is how long after a replica has gone an answer that it had sent may still be on its way.
+	deathGrace = time.Second
 )
 
-var errClientGone = refuse(statusClientGone, "the client gave up")
+var (
+	errClientGone  = refuse(statusClientGone, "the client gave up")
+	errReplicaGone = errors.New("its replica has gone")
+)
 
 // call is one request's way through the gateway. Only its handler's goroutine uses it, except that the
 // function decides a held ticket.
@@ -53,7 +58,7 @@ func (c *call) begin(name string) bool {
 	return true
 }
 
-// send passes the request to a replica. It tries another only if one refuses the connection.
+// send passes the request to a replica. It tries another only if nothing has been sent to the first.
 func (c *call) send(request *http.Request) (*http.Response, error) {
 	for {
 		c.platform.mu.Lock()
@@ -86,8 +91,27 @@ func (c *call) send(request *http.Request) (*http.Response, error) {
 		c.connection = connection
 		request.URL.Host = connections.address
 		request.Header[headerStartTime] = []string{c.startTime()}
-		return connection.RoundTrip(request)
+		return c.exchange(request)
 	}
+}
+
+// exchange does not wait out the time limit for a replica that has gone. A container's network may be
+// taken away before it has reset its connections.
+func (c *call) exchange(request *http.Request) (*http.Response, error) {
+	answered, life, cancel := make(chan struct{}), c.ticket.replica.life, c.cancel
+	defer close(answered)
+	defer context.AfterFunc(life, func() {
+		select {
+		case <-answered:
+		case <-time.After(deathGrace):
+			cancel()
+		}
+	})()
+	answer, err := c.connection.RoundTrip(request)
+	if err != nil && life.Err() != nil {
+		err = errReplicaGone
+	}
+	return answer, err
 }
 
 // hold returns once the ticket is decided.

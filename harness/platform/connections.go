@@ -23,6 +23,8 @@ const (
 // would repeat a GET that a replica received and dropped, and would not say whether anything was sent.
 type connections struct {
 	address string
+	// life ends when the replica is gone.
+	life context.Context
 
 	mu     sync.Mutex
 	idle   []*connection
@@ -43,6 +45,21 @@ func (c *connections) get(ctx context.Context) (*connection, error) {
 		}
 		conn.Close()
 	}
+	// A dead container's address may answer nothing at all, or come to be another's.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(c.life, cancel)()
+	conn, err := c.dial(ctx)
+	if c.life.Err() == nil {
+		return conn, err
+	}
+	if err == nil {
+		conn.Close()
+	}
+	return nil, errReplicaGone
+}
+
+func (c *connections) dial(ctx context.Context) (*connection, error) {
 	conn := &connection{}
 	transport := &http.Transport{
 		DisableCompression: true,
@@ -105,5 +122,6 @@ func (c *connection) open() bool {
 // wasRefused reports whether dialling failed because nothing listens any more. A connection that the
 // dying replica had yet to accept is reset instead of refused.
 func wasRefused(err error) bool {
-	return errors.Is(err, unix.ECONNREFUSED) || errors.Is(err, unix.ECONNRESET)
+	return errors.Is(err, unix.ECONNREFUSED) || errors.Is(err, unix.ECONNRESET) ||
+		errors.Is(err, unix.EHOSTUNREACH) || errors.Is(err, errReplicaGone)
 }

@@ -50,7 +50,7 @@ func (f *function) Ready(name, address string) {
 	f.platform.mu.Lock()
 	defer f.platform.mu.Unlock()
 	r := f.replica(name)
-	r.connections = &connections{address: address}
+	r.connections = &connections{address: address, life: r.life}
 	r.startMeter(r.enter(Ready, nil))
 	f.releaseHeld()
 }
