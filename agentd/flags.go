@@ -23,12 +23,13 @@ import (
 const (
 	// resizePatience leaves most of a tick for scaling.
 	resizePatience = 250 * time.Millisecond
-	defaultListen  = "127.0.0.1:8083"
 	// off, as an address, serves nothing.
 	off = "off"
 	// Less history teaches nothing, and more would hold up the start for little.
 	shortestHistory, longestHistory = time.Hour, 90 * durations.Day
 )
+
+var defaultListen = "127.0.0.1:8083"
 
 type flags struct {
 	site                         installation.Flags

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/thaw/thaw/internal/cli"
+	"github.com/thaw/thaw/internal/installation"
 	"github.com/thaw/thaw/internal/openfaas"
 )
 
@@ -24,7 +25,7 @@ func (d *daemon) awaitGateway(ctx context.Context) ([]openfaas.Status, error) {
 		case err == nil:
 			return functions, nil
 		case refused(err):
-			return nil, fmt.Errorf("%w; check the gateway's credentials, such as %s or --password-file", err, cli.PasswordVariable)
+			return nil, fmt.Errorf("%w; check %s or --password-file, or else %s or --token-file", err, cli.PasswordVariable, installation.TokenVariable)
 		case ctx.Err() == nil && time.Since(told) >= time.Hour:
 			told = time.Now()
 			d.Log.Warn("waiting for the gateway", "error", err)

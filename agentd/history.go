@@ -21,7 +21,7 @@ func (d *daemon) warmUp(ctx context.Context, spec policy.Spec, functions []openf
 		return
 	}
 	config := warmup.Config{
-		Prometheus: d.site.Prometheus, Policy: spec.New(), Functions: functions, Slots: d.Slots,
+		Prometheus: d.site.Prometheus, Matchers: d.site.Matchers, Policy: spec.New(), Functions: functions, Slots: d.Slots,
 		Length: d.history, Now: time.Now(), Patience: firstWarmUp, Log: d.Log,
 	}
 	if !warmup.Learns(config.Policy) {

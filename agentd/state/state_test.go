@@ -338,3 +338,19 @@ func TestOpensFormat1(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+// A stop saves every function at once, within the grace that it is given.
+func BenchmarkSavingTenThousandFunctions(b *testing.B) {
+	content, err := os.ReadFile("testdata/format1/thaw/timer.state")
+	must(b, err)
+	saved, err := decode(content)
+	must(b, err)
+	dir := b.TempDir()
+	for b.Loop() {
+		store := open(b, dir)
+		for i := range 10_000 {
+			store.Save(fmt.Sprint("f", i), saved)
+		}
+		must(b, store.Close())
+	}
+}

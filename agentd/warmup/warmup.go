@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -27,6 +28,8 @@ const (
 // Config says what to learn from.
 type Config struct {
 	Prometheus *history.Client
+	// Matchers choose the gateway's series.
+	Matchers []string
 	// Policy must be an instance of its own, since playing may change what its scalers share.
 	Policy policy.Policy
 	// Functions are those to learn of. Some says that the installation has others.
@@ -92,14 +95,14 @@ func Learn(ctx context.Context, config Config) (map[string]control.Learned, erro
 
 func (c Config) matchers() []string {
 	if !c.Some || len(c.Functions) > fewFunctions {
-		return nil
+		return c.Matchers
 	}
 	var names []string
 	for _, function := range c.Functions {
 		// A gateway may leave out the default namespace.
 		names = append(names, regexp.QuoteMeta(function.Series()), regexp.QuoteMeta(function.QualifiedName()))
 	}
-	return []string{openfaas.FunctionLabel + "=~" + strconv.Quote(strings.Join(names, "|"))}
+	return append(slices.Clone(c.Matchers), openfaas.FunctionLabel+"=~"+strconv.Quote(strings.Join(names, "|")))
 }
 
 func (c Config) progress(part string) func(share float64) {

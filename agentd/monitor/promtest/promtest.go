@@ -1,0 +1,93 @@
+// Package promtest runs a real Prometheus for agentd's tests.
+package promtest
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/thaw/thaw/internal/need"
+	"github.com/thaw/thaw/internal/openfaas"
+)
+
+// Past is what one gateway was asked to do. It was scraped once a minute.
+type Past struct {
+	From, To time.Time
+	// Calls gives, for each "name.namespace", the calls that ended in the minute that began at a time.
+	Calls map[string]func(minute time.Time) int
+}
+
+func (p Past) samples() string {
+	var text strings.Builder
+	names, totals := slices.Sorted(maps.Keys(p.Calls)), map[string]int{}
+	for at := p.From; !at.After(p.To); at = at.Add(time.Minute) {
+		const target = `job="past",instance="gateway"`
+		fmt.Fprintf(&text, "up{%s} 1 %d\n", target, at.Unix())
+		for _, name := range names {
+			if at.After(p.From) {
+				totals[name] += p.Calls[name](at.Add(-time.Minute))
+			}
+			if totals[name] > 0 {
+				fmt.Fprintf(&text, "%s{%s,function_name=%q,code=\"200\"} %d %d\n", openfaas.MetricFinished, target, name, totals[name], at.Unix())
+			}
+		}
+	}
+	return text.String() + "# EOF\n"
+}
+
+// Start serves the past, if any, and scrapes the targets' /metrics every second. It returns the URL.
+func Start(t *testing.T, past *Past, targets ...string) string {
+	t.Helper()
+	dir := t.TempDir()
+	command := func(program, input, content string, args ...string) *exec.Cmd {
+		if err := os.WriteFile(filepath.Join(dir, input), []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		made := exec.CommandContext(t.Context(), need.Program(t, program), args...)
+		made.Dir = dir
+		return made
+	}
+	if past != nil {
+		backfill := command("promtool", "past", past.samples(), "tsdb", "create-blocks-from", "openmetrics", "--max-block-duration=1500h", "past")
+		if said, err := backfill.CombinedOutput(); err != nil {
+			t.Fatalf("backfilling: %v\n%s", err, said)
+		}
+	}
+	config := "scrape_configs: [{job_name: live, scrape_interval: 1s, static_configs: [{targets: [" + strings.Join(targets, ", ") + "]}]}]"
+	server := command("prometheus", "prometheus.yml", config,
+		"--config.file=prometheus.yml", "--storage.tsdb.path=data", "--storage.tsdb.retention.time=50y", "--web.listen-address=127.0.0.1:0")
+	log, err := server.StderrPipe()
+	if err == nil {
+		err = server.Start()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = server.Wait() })
+	return awaitAddress(t, log)
+}
+
+var listening = regexp.MustCompile(`"Listening on".* address=(\S+)`)
+
+// awaitAddress reads the port from the log, since one that was chosen beforehand might be taken meanwhile.
+func awaitAddress(t *testing.T, log io.Reader) string {
+	said := ""
+	for lines := bufio.NewScanner(log); lines.Scan(); {
+		said += lines.Text() + "\n"
+		if found := listening.FindStringSubmatch(said); found != nil && strings.Contains(said, "Server is ready") {
+			go func() { _, _ = io.Copy(io.Discard, log) }()
+			return "http://" + found[1]
+		}
+	}
+	t.Fatalf("Prometheus did not start:\n%s", said)
+	return ""
+}
