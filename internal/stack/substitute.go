@@ -86,7 +86,7 @@ func (r *reader) blameVariables(source string) {
 		}))
 		return trial.Err() != nil
 	}
-	if spoiledBy(0) {
+	if !strings.Contains(source, "${") || spoiledBy(0) {
 		return
 	}
 	lines := slices.Sorted(maps.Keys(names))

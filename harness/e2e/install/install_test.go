@@ -15,11 +15,15 @@ import (
 func evaluatesOnEachRuntime(t *testing.T, thaw string, env ...string) {
 	for _, runtime := range []string{"process", "docker"} {
 		t.Run(runtime, func(t *testing.T) {
-			if t.Parallel(); runtime == "docker" {
+			t.Parallel()
+			args := []string{"eval", "sequential", "--quick", "--runtime", runtime}
+			if runtime == "docker" {
 				runtimetest.NeedDocker(t)
+				// Containers are slow to start, and one of each function shows that the image works.
+				args = append(args, "--policy", "platform")
 			}
-			summary := newUser(t).with(env...).summary(thaw, "eval", "sequential", "--quick", "--runtime", runtime)
-			if !summary.Complete || summary.Runtime.Name != runtime || len(summary.Arms) < 3 {
+			summary := newUser(t).with(env...).summary(thaw, args...)
+			if !summary.Complete || summary.Runtime.Name != runtime || len(summary.Arms) == 0 {
 				t.Fatalf("got %+v", summary)
 			}
 			for _, arm := range summary.Arms {

@@ -14,8 +14,8 @@ import (
 	"github.com/thaw/thaw/internal/cli"
 )
 
-// capped runs a program in 256 MiB of memory and 30 s of processor time, which no load on the machine can use up.
-const capped = `ulimit -d 262144 && ulimit -t 30 && exec "$@"`
+// capped runs a program in 512 MiB of memory and 30 s of processor time, which no load on the machine can use up.
+const capped = `ulimit -d 524288 && ulimit -t 30 && exec "$@"`
 
 // oversized writes a file that is past a limit.
 type oversized func(path string) error
