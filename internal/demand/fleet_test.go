@@ -91,6 +91,23 @@ func TestABacklogIsExactEvenAndFrontLoaded(t *testing.T) {
 	})
 }
 
+func TestSteadyLoadThatIsScrapedShowsNoSawTooth(t *testing.T) {
+	const interval, rate = 15, 7
+	all, e, s := &fleet{scraped: true}, new(endpoint), new(snapshot)
+	all.add(e)
+	for now := range int64(10 * interval) {
+		var got Sample
+		if now%interval == 0 {
+			got = feed(t, all, e, s, now, map[string]int{f: rate * int(now)}, map[string]int{f: 1})
+		} else {
+			got, _ = all.sample(now)
+		}
+		if now >= interval && got.Functions[f].Started != rate {
+			t.Fatalf("tick %d: got %+v", now, got)
+		}
+	}
+}
+
 func TestALongOutagesCallsAreNotReplayedForAsLong(t *testing.T) {
 	var b backlog
 	rises := []rise{{f, totals{started: 36_000}, 3600}}

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	readTimeout = 5 * time.Second
+	readTimeout = 10 * time.Second
 	largestPage = 512 << 20
 	// oldestCopy is the greatest Age of a page from a cache, in seconds.
 	oldestCopy   = 2

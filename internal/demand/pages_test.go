@@ -47,13 +47,14 @@ func TestARestartShowsNoSpikeAndNoHole(t *testing.T) {
 		a.call(f, 1_000_000)
 		a.call(g, 2)
 		a.start(f, 9)
+		b.start(g, 1)
 		b.call(f, 5000)
 		r := readerOf(t, a, b)
 		a.restart()
 		a.call(f, 7)
 		a.call(g, 3)
 		b.call(f, 1)
-		if got := r.expect(8); got.Functions[f].InFlight != 0 || got.Functions[g].Started != 3 {
+		if got := r.expect(8); got.Functions[f].InFlight != 0 || got.Functions[g].Started != 3 || got.Functions[g].InFlight != 1 {
 			t.Errorf("got %+v", got)
 		}
 		a.call(f, 2)

@@ -56,7 +56,8 @@ func prometheusSource(t *testing.T, address string, matchers ...string) Source {
 // follower ticks faster than Prometheus scrapes, and adds up f's calls.
 type follower struct {
 	reader
-	calls, most int64
+	// most is the highest rate of any sample, the latest of which was at sampledAt.
+	calls, most, sampledAt int64
 }
 
 func (r *follower) until(what string, met func(Sample, error) bool) {
@@ -65,7 +66,9 @@ func (r *follower) until(what string, met func(Sample, error) bool) {
 	var err error
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
 		sample, err = r.try()
-		r.calls, r.most = r.calls+sample.Functions[f].Started, max(r.most, sample.Functions[f].Started)
+		if calls := sample.Functions[f].Started; err == nil {
+			r.calls, r.most, r.sampledAt = r.calls+calls, max(r.most, calls/(r.now-r.sampledAt)), r.now
+		}
 		if met(sample, err) {
 			return
 		}

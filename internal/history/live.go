@@ -160,12 +160,13 @@ type Scraped struct {
 
 // Scrape returns a target's raw values at one of its scrapes, for metrics of its functions and of its process.
 func (l *Live) Scrape(ctx context.Context, t Target, at time.Time, ofFunctions, ofProcess []string) (Scraped, error) {
-	var own string
+	var labels strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(t.labels)) {
-		own += fmt.Sprintf("%s=%q,", name, t.labels[name])
+		fmt.Fprintf(&labels, "%s=%q,", name, t.labels[name])
 	}
+	own := labels.String()
 	chosen := own + strings.TrimPrefix(l.matchers, "{")
-	// One "or" would drop series that differ only in their name, so the labels that it compares include that.
+	// Summing drops the target's labels, which are most of an answer. By default "or" would not compare names.
 	by := fmt.Sprintf("(%s,%s,%s)", model.MetricNameLabel, openfaas.FunctionLabel, openfaas.CodeLabel)
 	expression := fmt.Sprintf("sum by%[1]s({__name__=~%[2]q,%[3]s) or on%[1]s sum by(__name__)({%[4]s__name__=~%[5]q}) or on(%[6]s) %[7]s",
 		by, strings.Join(ofFunctions, "|"), chosen, own, strings.Join(ofProcess, "|"), partLabel,
