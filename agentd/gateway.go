@@ -48,7 +48,7 @@ func (d *daemon) list(ctx context.Context) (all []openfaas.Status, _ error) {
 	seen := map[string]bool{}
 	for _, namespace := range namespaces {
 		functions, err := d.Gateway.List(ctx, namespace)
-		if err != nil {
+		if _, partly := errors.AsType[*openfaas.UnreadableError](err); err != nil && !partly {
 			problems = append(problems, err)
 		}
 		for _, function := range functions {

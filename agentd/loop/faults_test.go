@@ -364,3 +364,12 @@ func TestTicksReturnToAClockThatIsPutRight(t *testing.T) {
 		}
 	}
 }
+
+func TestOneUnreadableStatusStopsNoOtherFunction(t *testing.T) {
+	w := newWorld(t, openfaastest.Standard, brief, "odd", "f")
+	w.Change("odd", func(f *openfaastest.Function) { f.Extra = map[string]any{"createdAt": "yesterday"} })
+	w.run(10)
+	w.expect("f", 0)
+	w.expect("odd", 1)
+	w.logged("left alone", 1)
+}

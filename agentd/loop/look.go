@@ -44,6 +44,10 @@ func (l *Loop) look(ctx context.Context, now policy.Time) (seen sight) {
 		lister := &l.listers[i]
 		err := lister.try(now, func() (err error) {
 			lister.functions, err = l.Gateway.List(ctx, lister.namespace)
+			if _, partly := errors.AsType[*openfaas.UnreadableError](err); partly {
+				l.sayOnce("functions whose status cannot be read are left alone", "error", err)
+				return nil
+			}
 			return err
 		})
 		if seen.err = errors.Join(seen.err, err); err == nil {

@@ -65,6 +65,7 @@ type Loop struct {
 	editionAt policy.Time
 	// leastLag is the Group's at the start. The metrics may prove to be later than that.
 	leastLag policy.Seconds
+	said     map[string]bool
 
 	// mu guards the rest, and the scalers, from readers of the status.
 	mu  sync.Mutex
@@ -88,7 +89,6 @@ type Loop struct {
 	// departed is the dry run of the functions that have been forgotten.
 	departed            shadow.Comparison
 	trouble, overBudget complaint
-	said                map[string]bool
 }
 
 // New returns a loop that has read nothing yet.

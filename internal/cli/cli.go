@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -14,6 +13,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/thaw/thaw/internal/access"
 
 	"github.com/thaw/thaw/internal/progress"
 )
@@ -106,19 +107,8 @@ func Run(ctx context.Context, root *cobra.Command, args []string, stdout, stderr
 // Password reads the file if one is named, and otherwise PasswordVariable, which may be unset.
 func Password(file string) (string, error) { return Secret("password", file, PasswordVariable) }
 
-// Secret reads the file if one is named, and otherwise the variable, which may be unset. Errors call it what.
+// Secret is access.Secret, whose failure is bad input.
 func Secret(what, file, variable string) (string, error) {
-	if file == "" {
-		return os.Getenv(variable), nil
-	}
-	content, err := os.ReadFile(file)
-	if unread, ok := errors.AsType[*fs.PathError](err); ok {
-		// The name is not repeated, since it may be the secret itself.
-		err = fmt.Errorf("the %s's setting must name a file that holds it: %w", what, unread.Err)
-	}
-	secret := strings.TrimSpace(strings.TrimPrefix(string(content), "\uFEFF"))
-	if err == nil && secret == "" {
-		err = fmt.Errorf("%s: the %s file is empty", file, what)
-	}
+	secret, err := access.Secret(what, file, variable)
 	return secret, Exit(BadInput, err)
 }
