@@ -2,6 +2,7 @@ package harness
 
 import (
 	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"github.com/thaw/thaw/agentd/policy"

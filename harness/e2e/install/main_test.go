@@ -111,7 +111,7 @@ type shared struct {
 func (s *shared) get(t *testing.T, fill func(shell)) string {
 	t.Helper()
 	s.once.Do(func() {
-		dir, err := os.MkdirTemp(scratch, "")
+		dir, err := os.MkdirTemp(scratch, "") //nolint:usetesting // It outlives the test that fills it.
 		check(t, err)
 		fill(newUser(t).in(dir))
 		s.dir = dir
