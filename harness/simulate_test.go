@@ -15,7 +15,7 @@ import (
 )
 
 // generatedTrace writes Azure 2019's layout, with each function called in a fifth of its minutes.
-func generatedTrace(b *testing.B, functions, days, callsAMinute int) string {
+func generatedTrace(tb testing.TB, functions, days, callsAMinute int) string {
 	random, text := rand.New(rand.NewPCG(1, 2)), []byte("HashFunction")
 	for minute := range days * 1440 {
 		text = fmt.Append(text, ",", minute+1)
@@ -30,9 +30,9 @@ func generatedTrace(b *testing.B, functions, days, callsAMinute int) string {
 			text = strconv.AppendInt(append(text, ','), int64(calls), 10)
 		}
 	}
-	path := filepath.Join(b.TempDir(), "generated.csv")
+	path := filepath.Join(tb.TempDir(), "generated.csv")
 	if err := os.WriteFile(path, append(text, '\n'), 0o600); err != nil {
-		b.Fatal(err)
+		tb.Fatal(err)
 	}
 	return path
 }

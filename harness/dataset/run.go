@@ -50,8 +50,8 @@ func (r *reader) runOfArm(folder string) *run {
 // most likely repeats them.
 func (r *reader) isRunsOtherFile(absolute string) bool {
 	folder, name := filepath.Dir(absolute), filepath.Base(absolute)
-	if filepath.Base(folder) == results.TablesFolder {
-		// A report's tables are one level down.
+	if base := filepath.Base(folder); base == results.TablesFolder || base == results.ChartsFolder {
+		// A report's tables and charts are one level down.
 		folder = filepath.Dir(folder)
 	}
 	return !invocationsName.MatchString(name) && (otherRecordsName.MatchString(name) || r.runIn(folder).err == nil || r.runOfArm(folder) != nil)

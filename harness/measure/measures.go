@@ -1,6 +1,8 @@
 // Package measure computes the measures of a run, live or simulated, as a stream.
 package measure
 
+import "strings"
+
 // Measures are the results of one policy on one function or on all. docs/measures.md defines them.
 type Measures struct {
 	Requests       int64   `json:"requests"`
@@ -27,17 +29,42 @@ type Latency struct {
 	Max float64 `json:"max"`
 }
 
-// ByName gives the known measures under the names that thresholds use.
-func (m Measures) ByName() map[string]float64 {
-	values := map[string]float64{
-		"requests": float64(m.Requests), "failed": float64(m.Failed), "unsent": float64(m.Unsent),
-		"cold_starts": float64(m.ColdStarts), "cold_events": float64(m.ColdEvents), "first_calls": float64(m.FirstCalls),
-		"queued": float64(m.Queued), "wait_seconds": m.WaitSeconds, "slo_violations": float64(m.SLOViolations),
-		"replica_starts": float64(m.ReplicaStarts), "replica_seconds": m.ReplicaSeconds, "idle_gb_seconds": m.IdleGBSeconds,
+// readers are by the names that thresholds use. Those of latency need there to be one.
+var readers = map[string]func(*Measures) float64{
+	"requests":            func(m *Measures) float64 { return float64(m.Requests) },
+	"failed":              func(m *Measures) float64 { return float64(m.Failed) },
+	"unsent":              func(m *Measures) float64 { return float64(m.Unsent) },
+	"cold_starts":         func(m *Measures) float64 { return float64(m.ColdStarts) },
+	"cold_events":         func(m *Measures) float64 { return float64(m.ColdEvents) },
+	"first_calls":         func(m *Measures) float64 { return float64(m.FirstCalls) },
+	"queued":              func(m *Measures) float64 { return float64(m.Queued) },
+	"wait_seconds":        func(m *Measures) float64 { return m.WaitSeconds },
+	"slo_violations":      func(m *Measures) float64 { return float64(m.SLOViolations) },
+	"replica_starts":      func(m *Measures) float64 { return float64(m.ReplicaStarts) },
+	"replica_seconds":     func(m *Measures) float64 { return m.ReplicaSeconds },
+	"idle_gb_seconds":     func(m *Measures) float64 { return m.IdleGBSeconds },
+	"latency_seconds.p50": func(m *Measures) float64 { return m.Latency.P50 },
+	"latency_seconds.p95": func(m *Measures) float64 { return m.Latency.P95 },
+	"latency_seconds.p99": func(m *Measures) float64 { return m.Latency.P99 },
+	"latency_seconds.max": func(m *Measures) float64 { return m.Latency.Max },
+}
+
+// Value gives one measure by its name. Nil measures know none.
+func (m *Measures) Value(name string) (value float64, known bool) {
+	read := readers[name]
+	if m == nil || read == nil || m.Latency == nil && strings.HasPrefix(name, "latency_") {
+		return 0, false
 	}
-	if l := m.Latency; l != nil {
-		values["latency_seconds.p50"], values["latency_seconds.p95"] = l.P50, l.P95
-		values["latency_seconds.p99"], values["latency_seconds.max"] = l.P99, l.Max
+	return read(m), true
+}
+
+// ByName gives all the known measures.
+func (m Measures) ByName() map[string]float64 {
+	values := map[string]float64{}
+	for name := range readers {
+		if value, known := m.Value(name); known {
+			values[name] = value
+		}
 	}
 	return values
 }

@@ -52,7 +52,7 @@ func reservations(s results.Summary, best choice) []string {
 		}
 	}
 	if winner.swept {
-		list = append(list, fmt.Sprintf("It was picked from %d settings on this same traffic, so expect less of it on other days.", best.rivals+1))
+		list = append(list, fmt.Sprintf("It was picked from %d settings on this same traffic, so expect less of it on other days.", best.rivals))
 	}
 	if winner.Emulated {
 		list = append(list, "agentd would run Thaw's emulation, not the original.")

@@ -100,8 +100,11 @@ func headline(s results.Summary, arms []arm, best choice) string {
 		cold, idle := changes(winner.Measures, base.Measures)
 		text = fmt.Sprintf("%s did best against %s, with %s and %s", named(winner.Arm), named(base), cold, idle)
 		after = doubt(winner.Arm, base) + " " + unlikeNote(winner.Measures, base.Measures) + harms(winner.Measures, base.Measures)
+		if winner.swept {
+			text += fmt.Sprintf(", out of %d settings tried", best.rivals)
+		}
 	}
-	return strings.TrimSpace(circumstances(s) + ", " + text + "." + after)
+	return strings.Join(strings.Fields(circumstances(s)+", "+text+"."+after), " ")
 }
 
 // circumstances begin the headline, so that it cannot be quoted without them.

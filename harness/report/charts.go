@@ -54,15 +54,14 @@ func (c charts) figure(file, heading, caption string, panels ...chart.Panel) fig
 	// Only the baseline's run and its like are drawn.
 	own := c.Summary
 	own.Runs, own.Arms = nil, slices.DeleteFunc(slices.Clone(own.Arms), isUnlike)
-	parts := []string{title(own) + ".", caption}
+	parts := marksExplained(own)
 	if len(own.Arms) < len(c.Arms) {
 		parts = append(parts, "Runs that are not comparable are left out.")
 	}
-	parts = append(parts, marksExplained(own)...)
 	if c.Trace != nil && c.Trace.Credit != "" {
 		parts = append(parts, "Trace: "+c.Trace.Credit)
 	}
-	return figure{file, chart.Figure{Title: heading, Caption: strings.Join(parts, " "), Panels: panels}}
+	return figure{file, chart.Figure{Title: heading, Caption: title(own) + ". " + caption, Note: strings.Join(parts, " "), Panels: panels}}
 }
 
 func (c charts) legend() []chart.Key {
@@ -105,6 +104,13 @@ func (c charts) trade(curves []curve, best choice) figure {
 		}
 		plot.Series, all = append(plot.Series, series), append(append(all, own), series.Line...)
 	}
+	if best.beaten && best.ranked[0].swept {
+		winner := best.ranked[0]
+		plot.Series = append(plot.Series, chart.Series{
+			Look: chart.Look{Number: winner.from, Hollow: true}, Mark: new(place(winner.Measures)), Label: plain.Shorten(plain.Printable(winner.Policy), longestLabel), Stressed: true,
+		})
+		caption += " The open mark in bold is the best setting within the baseline's memory."
+	}
 	if all == nil {
 		return figure{}
 	}
@@ -129,7 +135,7 @@ func (c charts) latencies() figure {
 		X: chart.Axis{Label: "Latency (ms)", Log: true}, Y: chart.Axis{Label: "Requests that took at least this long", Log: true, Suffix: "%", Include: []float64{100}},
 		Limit: &chart.Guide{Point: chart.Point{X: c.Scenario.SLOSeconds * milliseconds}, Label: "SLO"},
 	}
-	caption, onlyPercentiles := "Lower is better.", false
+	caption, onlyPercentiles := "Lower and further left is better. A level stretch is the gap between warm and cold requests.", false
 	for _, a := range c.drawn {
 		series := chart.Series{Look: a.look, Line: tail(&a.details.Latencies)}
 		if l := a.Latency; series.Line == nil && l != nil {

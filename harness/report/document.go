@@ -39,6 +39,10 @@ func writeRun(page document, s results.Summary, details digest.Digest, functions
 	page.heading(1, title(s))
 	page.alert(incomplete(s))
 	page.verdict(headline(s, arms, best))
+	page.alert(apart(s))
+	if slices.ContainsFunc(s.Checks, func(c results.Check) bool { return c.Outcome != results.Met }) {
+		page.alert("Thresholds: " + tally(s.Checks) + ".")
+	}
 	if len(arms) > 0 {
 		writeComparison(page, s, arms)
 		page.figure(charts.trade(curves, best))
@@ -46,11 +50,8 @@ func writeRun(page document, s results.Summary, details digest.Digest, functions
 	page.heading(2, "What was run")
 	page.paragraph(s.Scenario.Description)
 	page.entries(slices.Concat(facts(s), notRun(s)))
-	if len(s.Checks) > 0 {
-		page.heading(2, "Thresholds: "+tally(s.Checks))
-		page.entries(checkEntries(arms, s.Checks, results.Missed, results.Unchecked, results.Met))
-	}
 	if len(arms) == 0 {
+		writeChecks(page, s, arms)
 		return
 	}
 	writeGains(page, func(text string) { page.heading(2, text) }, s, curves, arms)
@@ -64,6 +65,7 @@ func writeRun(page document, s results.Summary, details digest.Digest, functions
 	page.figure(charts.latencies())
 	writeFigures(page, "Replicas over time", charts.timelines(total))
 	writeFigures(page, "Invocation by invocation", charts.invocations(total))
+	writeChecks(page, s, arms)
 	writeDetails(page, s, arms, curves, names)
 	writeFunctions(page, arms, names, total)
 	writeAdvice(page, s, best)
@@ -78,6 +80,13 @@ func writeComparison(page document, s results.Summary, arms []arm) {
 		page.heading(3, repeatsTitle(s))
 		page.table(intervalTable(arms).savedAs("intervals"))
 		page.paragraph(intervalCaption)
+	}
+}
+
+func writeChecks(page document, s results.Summary, arms []arm) {
+	if len(s.Checks) > 0 {
+		page.heading(2, "Thresholds: "+tally(s.Checks))
+		page.entries(checkEntries(arms, s.Checks, results.Missed, results.Unchecked, results.Met))
 	}
 }
 

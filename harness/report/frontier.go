@@ -97,7 +97,7 @@ func pointTable(curves []curve) table {
 				if slices.ContainsFunc(best, p.Ties) {
 					isBest = bestCell
 				}
-				g.add(row{own: p.ByName()}, columns, write, append([]string{label, p.Policy, isBest}, spreadCells(p, write)...)...)
+				g.add(row{own: &p.Measures}, columns, write, append([]string{label, p.Policy, isBest}, spreadCells(p, write)...)...)
 				label = write.ditto(label)
 			}
 		}

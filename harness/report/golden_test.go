@@ -236,12 +236,50 @@ func resized() results.Summary {
 	return s
 }
 
+// repeated has one policy that wins in every repeat, and one whose lead comes and goes.
+func repeated() results.Summary {
+	s := typical()
+	s.Checks, s.Notes, s.Price, s.Arms = nil, nil, 0.005, nil
+	for _, a := range []struct {
+		policy string
+		cold   [3]int64
+		idle   [3]float64
+	}{
+		{"openfaas-rps", [3]int64{50, 54, 47}, [3]float64{5700, 5800, 5650}},
+		{"keepalive", [3]int64{20, 60, 25}, [3]float64{5000, 6100, 5200}},
+		{"thaw", [3]int64{4, 6, 5}, [3]float64{1900, 2050, 1800}},
+	} {
+		arm := invent(a.policy, functionNames[:1], 15_000, a.cold[0]+a.cold[1]+a.cold[2], a.idle[0]+a.idle[1]+a.idle[2])
+		for i := range a.cold {
+			arm.Turns = append(arm.Turns, results.Turn{Measures: invent(a.policy, nil, 5000, a.cold[i], a.idle[i]).Measures})
+		}
+		s.Arms = append(s.Arms, arm)
+	}
+	for i := range uint64(3) {
+		s.Repeats = append(s.Repeats, results.Repeat{Seed: 1 + i, Order: []string{s.Arms[(i+1)%3].Policy, s.Arms[i].Policy, s.Arms[(i+2)%3].Policy}})
+	}
+	results.SetRatios(s.Arms)
+	return s
+}
+
+// joined has two runs that compare, and a third that does not.
+func joined() results.Summary {
+	var runs []results.Run
+	for i, policy := range []string{"platform", "thaw", "thaw"} {
+		run := results.Run{Summary: single(), Dir: fmt.Sprint("run-", i+1)}
+		run.Arms = []results.Arm{invent(policy, functionNames[:1], 500, int64(50-20*i), 90)}
+		runs = append(runs, run)
+	}
+	runs[2].Mode, runs[2].Runtime, runs[2].Seed = results.Simulated, nil, 7
+	return results.Join(runs)
+}
+
 func TestGolden(t *testing.T) {
 	unstarted := single()
 	unstarted.Complete, unstarted.Arms = false, nil
 	for name, s := range map[string]results.Summary{
 		"typical": typical(), "interrupted": interrupted(), "crowded": crowded(2), "single": single(), "unstarted": unstarted,
-		"swept": swept(), "replayed": replayed(), "resized": resized(),
+		"repeated": repeated(), "joined": joined(), "swept": swept(), "replayed": replayed(), "resized": resized(),
 		"markup": withText("1. <b>|[a](http://x)\n`*日本\x1b[2J\u202e"),
 	} {
 		for suffix, got := range map[string]string{".txt": text(t, s), ".md": string(report.Markdown(s))} {

@@ -77,6 +77,18 @@ func incomplete(s results.Summary) string {
 	return "INCOMPLETE: " + cmp.Or(s.Stopped, "the run is still going, or was killed before it could say why")
 }
 
+// apart is empty unless some run is not comparable with the baseline's.
+func apart(s results.Summary) string {
+	var sentences []string
+	for _, a := range s.Arms {
+		sentence := fmt.Sprintf("Run %d is NOT COMPARABLE with the baseline's, and gets no ratios: it differs in %s.", a.Run, strings.Join(a.Unlike, ", "))
+		if a.Unlike != nil && !slices.Contains(sentences, sentence) {
+			sentences = append(sentences, sentence)
+		}
+	}
+	return strings.Join(sentences, " ")
+}
+
 func facts(s results.Summary) []entry {
 	list := slices.Concat(runFacts(s), traceFacts(s.Trace))
 	if r := s.Runtime; r != nil {
@@ -164,7 +176,7 @@ func machine(m results.Machine) string {
 
 func worstLag(arms []results.Arm) (p99 float64, known bool) {
 	for _, a := range arms {
-		if a.SendLag != nil {
+		if a.SendLag != nil && a.Unlike == nil {
 			p99, known = max(p99, a.SendLag.P99), true
 		}
 	}

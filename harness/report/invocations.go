@@ -46,7 +46,7 @@ func (c charts) invocations(functions int) []figure {
 }
 
 func (c charts) invocationPlot(kind perInvocation, function string) chart.Plot {
-	plot := chart.Plot{Title: function, X: chart.Axis{Label: "Invocation", Tight: true, Whole: true}, Y: kind.axis}
+	plot := chart.Plot{Title: function, X: chart.Axis{Label: "Invocation", Tight: true, Whole: true, Include: []float64{0}}, Y: kind.axis}
 	var all []chart.Point
 	for _, a := range c.drawn {
 		means := a.details.Invocations[function]

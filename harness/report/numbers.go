@@ -50,8 +50,8 @@ func whole(value float64, isCount bool) string {
 
 // exact is the style for a program, which drops only the error of a value's binary form.
 func exact(value float64, isCount bool) string {
-	if isCount {
-		return strconv.FormatFloat(value, 'f', -1, 64)
+	if isCount || value == 0 {
+		return strconv.FormatInt(int64(value), 10)
 	}
 	return strconv.FormatFloat(value, 'g', 12, 64)
 }

@@ -143,10 +143,10 @@ func (p *webPage) table(build table) {
 
 // pageFigure has either one panel, drawn for each size of screen, or many small ones.
 type pageFigure struct {
-	Title, Caption string
-	Legend         []pageKey
-	Wide, Narrow   template.HTML
-	Open, Folded   []template.HTML
+	Title, Caption, Note string
+	Legend               []pageKey
+	Wide, Narrow         template.HTML
+	Open, Folded         []template.HTML
 }
 
 type pageKey struct {
@@ -159,7 +159,7 @@ func (p *webPage) figure(f figure) {
 	if len(f.Panels) == 0 {
 		return
 	}
-	content := pageFigure{Title: f.Title, Caption: shown(strings.TrimPrefix(plain.Printable(f.Caption), p.Title+". "), longestText)}
+	content := pageFigure{Title: f.Title, Note: shown(f.Note, longestText), Caption: shown(strings.TrimPrefix(plain.Printable(f.Caption), p.Title+". "), longestText)}
 	for _, key := range f.Legend {
 		content.Legend = append(content.Legend, pageKey{template.HTML(chart.Swatch(key.Look)), shown(key.Label, longestCell)})
 	}

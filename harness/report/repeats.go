@@ -47,7 +47,7 @@ func turnTable(s results.Summary, arms []arm) table {
 		g, columns := newGrid(arms, briefColumns, "Seed", "Policy", "Turn")
 		for number, repeat := range s.Repeats {
 			seed := strconv.FormatUint(repeat.Seed, 10)
-			inRepeat := func(a arm) *measure.Measures {
+			inRepeat := func(a *arm) *measure.Measures {
 				if number >= len(a.Turns) || a.Unlike != nil {
 					return nil
 				}

@@ -90,6 +90,7 @@ func Text(w io.Writer, s results.Summary) error {
 		page.plots(curves)
 	}
 	writeGains(&page, page.heading, s, curves, arms)
+	page.paragraph(apart(s))
 	page.paragraph(incomplete(s))
 	return page.writeTo(w)
 }

@@ -75,6 +75,14 @@ func TestTerminalFitsThePageAndObeysNoText(t *testing.T) {
 			}
 		}
 		s.Checks = results.CheckThresholds([]measure.Threshold{{Measure: "cold_starts", MaxRatio: new(0.5)}}, s.Arms)
+		s.Price = rapid.SampledFrom([]float64{0, 1e-9, 0.005, 1e9}).Draw(t, "price")
+		for i := range s.Arms {
+			ratio := results.Ratio{Value: new(1.0), Interval: *drawInterval(t)}
+			if s.Arms[i].Ratios = map[string]results.Ratio{"cold_starts": ratio, "idle_gb_seconds": ratio}; i > 0 && rapid.Bool().Draw(t, "unlike") {
+				s.Arms[i].Unlike, s.Arms[i].Run = []string{s.Stopped}, 2
+				s.Runs = []results.Source{{Name: s.Stopped}, {Scenario: s.Stopped, Mode: results.Simulated, Quick: true}}
+			}
+		}
 		for line := range strings.SplitSeq(text(t, s), "\n") {
 			if twwidth.Width(line) > 100 || strings.ContainsFunc(line, func(r rune) bool { return !unicode.IsGraphic(r) }) {
 				t.Fatalf("%d columns: %q", twwidth.Width(line), line)
@@ -133,7 +141,7 @@ func TestVerdictIsTheLastLine(t *testing.T) {
 		"other About the same cold starts (1,001 vs 1,000) and the same idle memory.":                                              pair(1000, 1001, 1000, 996),
 		"more cold starts (9 vs 0), but 90% less idle memory. More SLO misses: 9 vs 0. Much longer total wait: 3.69 vs 0 seconds.": pair(0, 9, 10, 1),
 		"No cold starts (0 vs 5) and the same idle memory. The difference in cold starts is too small to trust.":                   pair(5, 0, 10, 10),
-		"as many cold starts (30 vs 10) and 3.0× the idle memory. More SLO misses: 30 vs 10.":                                      pair(10, 30, 10, 30),
+		"as many cold starts (140 vs 100) and 3.0× the idle memory. More SLO misses: 140 vs 100.":                                  pair(100, 140, 10, 30),
 	} {
 		if got := strings.Join(strings.Fields(text(t, s)), " "); !strings.HasSuffix(got, want) {
 			t.Errorf("want it to end with %q: %s", want, got)

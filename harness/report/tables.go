@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/thaw/thaw/harness/measure"
+	"github.com/thaw/thaw/internal/plain"
 )
 
 // Cells that hold no figure.
@@ -75,36 +76,30 @@ func (c column) toBaseline() column {
 	return c
 }
 
-// figures are the known measures of one arm on one function or on all. They are nil if it has none.
-type figures map[string]float64
-
-func figuresOf(a arm, m *measure.Measures) figures {
-	if m == nil || !a.started() {
-		return nil
-	}
-	return m.ByName()
-}
-
 // row is an arm's figures beside the baseline's.
 type row struct {
-	own, base  figures
+	// own and base are nil for an arm that has none.
+	own, base  *measure.Measures
 	isBaseline bool
 	// Each of these rules out a ratio.
 	incomplete, baseIncomplete, unlike bool
 }
 
 // rows gives each arm's row for the measures that pick chooses.
-func rows(arms []arm, pick func(arm) *measure.Measures) []row {
+func rows(arms []arm, pick func(*arm) *measure.Measures) []row {
 	list := make([]row, len(arms))
-	for i, a := range arms {
-		list[i].own = figuresOf(a, pick(a))
+	for i := range arms {
+		a := &arms[i]
+		if a.started() {
+			list[i].own = pick(a)
+		}
 		list[i].base, list[i].isBaseline = list[0].own, i == 0
 		list[i].incomplete, list[i].baseIncomplete, list[i].unlike = !a.Complete, !arms[0].Complete, a.Unlike != nil
 	}
 	return list
 }
 
-func totals(a arm) *measure.Measures { return &a.Measures }
+func totals(a *arm) *measure.Measures { return &a.Measures }
 
 // style is how a format writes figures.
 type style struct {
@@ -116,8 +111,7 @@ type style struct {
 var inFull, inBrief, asData = style{figure: whole}, style{figure: abbreviated}, style{figure: exact, forData: true}
 
 func (c column) cell(r row, write style) string {
-	value, known := r.own[c.measure]
-	base, baseKnown := r.base[c.measure]
+	value, known := r.own.Value(c.measure)
 	show := func(v float64) string {
 		if c.scale == 0 {
 			return write.figure(v, true)
@@ -134,6 +128,8 @@ func (c column) cell(r row, write style) string {
 		return unknownCell
 	case !c.ratio:
 		return show(value)
+	}
+	switch base, baseKnown := r.base.Value(c.measure); {
 	case r.unlike:
 		return unlikeCell
 	case r.incomplete:
@@ -146,8 +142,9 @@ func (c column) cell(r row, write style) string {
 		return write.figure(value/base, false)
 	case value == 0 || base == 0:
 		return show(value) + " vs " + show(base)
+	default:
+		return ratio(value / base)
 	}
-	return ratio(value / base)
 }
 
 // grid is a table's text. Its first columns hold names, and the rest figures.
@@ -214,7 +211,7 @@ func functionTable(arms []arm, functions []string, columns []column) table {
 		g, columns := newGrid(arms, columns, "\nFunction", "\nPolicy")
 		for _, function := range functions {
 			name := function
-			for i, r := range rows(arms, func(a arm) *measure.Measures { return a.functions[function] }) {
+			for i, r := range rows(arms, func(a *arm) *measure.Measures { return a.functions[function] }) {
 				if r.own != nil {
 					g.add(r, columns, write, name, arms[i].label())
 					name = write.ditto(name)
@@ -237,7 +234,7 @@ func ratioTable(arms []arm) table {
 			if c.ratio {
 				continue
 			}
-			cells := []string{c.header, c.cell(list[0], write)}
+			cells := []string{plain.Printable(c.header), c.cell(list[0], write)}
 			for i := 1; i < len(list); i++ {
 				cell := c.toBaseline().cell(list[i], write)
 				if interval := c.intervalOf(arms[i]); interval != noCell && !write.forData {

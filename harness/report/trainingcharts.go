@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/thaw/thaw/harness/report/chart"
 	"github.com/thaw/thaw/harness/train"
@@ -14,7 +15,7 @@ var (
 )
 
 func iterationPlot(title, quantity string, series ...chart.Series) chart.Plot {
-	return chart.Plot{Title: title, X: chart.Axis{Label: "Iteration", Tight: true, Whole: true}, Y: chart.Axis{Label: quantity}, Series: series}
+	return chart.Plot{Title: title, X: chart.Axis{Label: "Iteration", Tight: true, Whole: true, Include: []float64{0}}, Y: chart.Axis{Label: quantity}, Series: series}
 }
 
 func perIteration(p train.Phase, look chart.Look, value func(train.Iteration) float64) chart.Series {
@@ -28,31 +29,45 @@ func perIteration(p train.Phase, look chart.Look, value func(train.Iteration) fl
 	return series
 }
 
-func rewardPlot(title string, p train.Phase) chart.Plot {
-	return iterationPlot(title, "Average reward",
-		perIteration(p, unchangedLook, func(train.Iteration) float64 { return p.Unchanged.Mean }),
-		perIteration(p, randomLook, func(train.Iteration) float64 { return p.Random.Mean }),
-		perIteration(p, agentLook, func(it train.Iteration) float64 { return it.Reward }))
+// rewardPlots share one scale, which does not begin at zero, since rewards differ by little.
+func (r resourcesTraining) rewardPlots() []chart.Panel {
+	phases := append([]train.Phase{r.Training}, r.Evaluations...)
+	low, high := math.Inf(1), math.Inf(-1)
+	for _, p := range phases {
+		low, high = min(low, p.Random.Mean, p.Unchanged.Mean), max(high, p.Random.Mean, p.Unchanged.Mean)
+		for _, it := range p.Iterations {
+			low, high = min(low, it.Reward), max(high, it.Reward)
+		}
+	}
+	var panels []chart.Panel
+	for i, p := range phases {
+		plot := iterationPlot("Training", "Average reward",
+			perIteration(p, unchangedLook, func(train.Iteration) float64 { return p.Unchanged.Mean }),
+			perIteration(p, randomLook, func(train.Iteration) float64 { return p.Random.Mean }),
+			perIteration(p, agentLook, func(it train.Iteration) float64 { return it.Reward }))
+		if i > 0 {
+			plot.Title = fmt.Sprint("Evaluation ", i)
+		}
+		margin := (high - low) / 4
+		plot.Y.Tight, plot.Y.Include = true, []float64{low - margin, high + margin}
+		panels = append(panels, plot)
+	}
+	return panels
 }
 
 // learningFigures are the thesis's 8.9 to 8.12.
 func (r resourcesTraining) learningFigures() []figure {
 	rewards := chart.Figure{
-		Title: "Average reward per iteration", Caption: "Rewards are modelled, not measured. As in figures 8.9, 8.11 and 8.12 of Kosakov 2025.",
-		Legend: []chart.Key{{Look: agentLook, Label: "The agent"}, {Look: randomLook, Label: "Acting at random (mean)"}, {Look: unchangedLook, Label: "Changing nothing (mean)"}},
-		Panels: []chart.Panel{rewardPlot("Training", r.Training)},
+		Title:   "Average reward per iteration",
+		Caption: "Rewards are modelled, not measured, and their axis does not begin at zero. As in figures 8.9, 8.11 and 8.12 of Kosakov 2025.",
+		Legend:  []chart.Key{{Look: agentLook, Label: "The agent"}, {Look: randomLook, Label: "Acting at random (mean)"}, {Look: unchangedLook, Label: "Changing nothing (mean)"}},
+		Panels:  r.rewardPlots(),
 	}
-	for i, phase := range r.Evaluations {
-		rewards.Panels = append(rewards.Panels, rewardPlot(fmt.Sprint("Evaluation ", i+1), phase))
-	}
-	sums := chart.Figure{Title: "Sum of each Q-table during training", Caption: "As in figure 8.10 of Kosakov 2025."}
-	plot := iterationPlot("", "Sum of Q-values")
+	sums := chart.Figure{Title: "Sum of each Q-table during training", Caption: "A table whose states were never reached stays at zero. As in figure 8.10 of Kosakov 2025."}
 	for table, name := range []string{"Low", "Medium", "High"} {
-		look := chart.Look{Number: table + 1}
-		plot.Series = append(plot.Series, perIteration(r.Training, look, func(it train.Iteration) float64 { return it.QSums[table] }))
-		sums.Legend = append(sums.Legend, chart.Key{Look: look, Label: name + " table"})
+		sum := perIteration(r.Training, agentLook, func(it train.Iteration) float64 { return it.QSums[table] })
+		sums.Panels = append(sums.Panels, iterationPlot(name+" table", "Sum of Q-values", sum))
 	}
-	sums.Panels = []chart.Panel{plot}
 	return []figure{{"reward", rewards}, {"q-sums", sums}}
 }
 

@@ -30,7 +30,7 @@ func verdicts(arms []arm) []entry {
 				list = append(list, entry{a.name, text})
 			}
 		case a.Unlike != nil:
-			list = append(list, entry{a.name, "Not comparable: its run differs from the baseline's in " + strings.Join(a.Unlike, ", ") + "."})
+			list = append(list, entry{a.name, fmt.Sprintf("Not compared: it is from run %d.", a.Run)})
 		case !a.started():
 			list = append(list, entry{a.name, "Not compared: it measured nothing."})
 		case !a.Complete:

@@ -38,6 +38,8 @@ func differences(run, base Run) []string {
 	switch {
 	case list != nil:
 		return list
+	case run.Runtime != nil && base.Runtime != nil && !slices.Equal(run.Runtime.Unenforced, base.Runtime.Unenforced):
+		return []string{"what the runtime enforced"}
 	case !sameSettings(run.ScenarioText, base.ScenarioText):
 		return []string{"the scenario's settings"}
 	case run.assumptions() != base.assumptions():
@@ -59,8 +61,6 @@ func (r Run) platform() string {
 		return "simulated"
 	case r.Runtime == nil:
 		return "live"
-	case len(r.Runtime.Unenforced) > 0:
-		return "live on " + r.Runtime.Name + " without " + strings.Join(r.Runtime.Unenforced, " or ")
 	}
 	return "live on " + r.Runtime.Name
 }

@@ -49,7 +49,7 @@ func SetRatios(arms []Arm) {
 func perTurn(arm Arm, name string) []float64 {
 	values := make([]float64, len(arm.Turns))
 	for i, turn := range arm.Turns {
-		values[i] = turn.ByName()[name]
+		values[i], _ = turn.Value(name)
 	}
 	return values
 }
@@ -70,11 +70,10 @@ func pairedRatio(own, base []float64) Ratio {
 	k := t * t / (n * (n - 1))
 	// The interval is where a·r² − 2b·r + c ≤ 0.
 	a, b, c := x*x-k*xx, x*y-k*xy, y*y-k*yy
-	ratio := Ratio{Differs: x != y && (x-y)*(x-y) > k*(xx+yy-2*xy)}
 	if x == 0 {
-		return ratio
+		return Ratio{Differs: c > 0}
 	}
-	ratio.Value = new(y / x)
+	ratio := Ratio{Value: new(y / x)}
 	root := math.Sqrt(max(b*b-a*c, 0))
 	if c > 0 && b+root > 0 {
 		// This form of the lower root also holds where the interval has no upper end.
@@ -83,6 +82,7 @@ func pairedRatio(own, base []float64) Ratio {
 	if a > 0 {
 		ratio.High = new(max((b+root)/a, y/x))
 	}
+	ratio.Differs = ratio.Low > 1 || ratio.High != nil && *ratio.High < 1
 	return ratio
 }
 

@@ -55,8 +55,8 @@ func (s *scale) fitLinear(low, high float64, ticks int) {
 		high = low + max(math.Abs(low), 1)
 	}
 	step := roundUp((high - low) / float64(ticks))
-	if s.Whole {
-		step = max(step, 1)
+	if s.Whole && step < 1 {
+		step, high = 1, max(high, low+1)
 	}
 	if s.low, s.high = low, high; !s.Tight {
 		s.low, s.high = math.Floor(low/step+slack)*step, math.Ceil(high/step-slack)*step

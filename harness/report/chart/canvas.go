@@ -44,8 +44,8 @@ type pen struct {
 	tone   tone
 	anchor string
 	bold   bool
-	// haloed text stays legible over lines.
-	haloed bool
+	// halo, if it is set, keeps the text legible over lines.
+	halo tone
 }
 
 func (p pen) at(anchor string) pen {
@@ -67,8 +67,8 @@ func (c *canvas) text(x, y float64, p pen, text string) {
 	if p.bold {
 		attributes += ` font-weight="600"`
 	}
-	if p.haloed {
-		fmt.Fprintf(c, `<text %s %s stroke-width="4" stroke-linejoin="round" aria-hidden="true">%s</text>`, attributes, paper.stroke(), escaped(text))
+	if p.halo != (tone{}) {
+		fmt.Fprintf(c, `<text %s %s stroke-width="4" stroke-linejoin="round" aria-hidden="true">%s</text>`, attributes, p.halo.stroke(), escaped(text))
 	}
 	fmt.Fprintf(c, `<text %s %s>%s</text>`, attributes, p.tone.fill(), escaped(text))
 }

@@ -10,7 +10,9 @@ import (
 // Widths in pixels, at which text has its proper size.
 const (
 	Narrow = 340
-	Wide   = 760
+	Wide   = 900
+	// alone suits a README's column.
+	alone = 760
 )
 
 // Panel is a Plot or Lanes.
@@ -22,9 +24,10 @@ type Panel interface {
 
 // Figure is one large panel, or many small ones with a title each.
 type Figure struct {
-	Title, Caption string
-	Legend         []Key
-	Panels         []Panel
+	// Caption goes above the panels, and Note below.
+	Title, Caption, Note string
+	Legend               []Key
+	Panels               []Panel
 }
 
 // Key names a look.
@@ -77,7 +80,7 @@ func (f Figure) SVG() []byte {
 	const margin, gap, mostColumns = 22, 24, 3
 	columns, panelWidth := min(len(f.Panels), mostColumns), float64(Narrow)
 	if len(f.Panels) == 1 {
-		panelWidth = Wide
+		panelWidth = alone
 	}
 	width := float64(columns)*(panelWidth+gap) - gap
 
@@ -94,7 +97,8 @@ func (f Figure) SVG() []byte {
 		tallest = max(tallest, panel.draw(&c, panelWidth))
 		c.WriteString("</g>")
 	}
-	width, height := width+2*margin, top+tallest+2*margin-8
+	top = c.wrapped(top+tallest+6, width, mutedPen, f.Note)
+	width, height := width+2*margin, top+2*margin-8
 	var sheet canvas
 	fmt.Fprintf(&sheet, "<title>%s</title><style>%s</style>", escaped(f.Title), DarkStyle())
 	sheet.rectangle(box{0, 0, width, height}, paper.fill()+` rx="8"`)
@@ -107,7 +111,7 @@ func (c *canvas) wrapped(top, width float64, p pen, text string) (bottom float64
 		return top
 	}
 	// Running text is narrower than a name may be.
-	for _, line := range plain.Wrap(plain.Printable(text), int(1.1*width/(p.size*columnWidth))) {
+	for _, line := range plain.Wrap(plain.Printable(text), int(1.18*width/(p.size*columnWidth))) {
 		top += p.size + 5
 		c.text(0, top-4, p, line)
 	}

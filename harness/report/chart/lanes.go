@@ -35,11 +35,12 @@ func highest(spans []Span) (level, events float64) {
 }
 
 func (l Lanes) draw(c *canvas, width float64) float64 {
-	const labelHeight, eventHeight = 17, 11
-	levelHeight := min(math.Round(width/16), 44)
+	const labelHeight, eventHeight = 22, 11
+	levelHeight := min(math.Round(width/16), 38)
 	laneHeight := labelHeight + levelHeight + eventHeight
 	top := drawTitle(c, l.Title, width)
-	frame := box{6, top + laneHeight*float64(len(l.Lanes)), width - 10, top + laneHeight*float64(len(l.Lanes))}
+	bottom := top + laneHeight*float64(len(l.Lanes)) - 4
+	frame := box{3, bottom, width - 10, bottom}
 	x := l.X.fit(nil, int(width/60))
 	x.from, x.to = frame.left, frame.right
 	x.drawAlong(c, frame)
@@ -51,15 +52,15 @@ func (l Lanes) draw(c *canvas, width float64) float64 {
 		}
 	}
 	for _, lane := range l.Lanes {
-		floor, topLevel, paint := top+labelHeight+levelHeight, sharedLevel, ink.fill()+` fill-opacity="0.75"`
+		floor, topLevel, paint := top+labelHeight+levelHeight, sharedLevel, ink.fill()+` fill-opacity="0.6"`
 		if lane.Look == nil {
 			topLevel, _ = highest(lane.Spans)
 		} else {
 			paint = fmt.Sprintf(`fill="%s" fill-opacity="0.8"`, lane.Look.colour())
 		}
 		note := fitted(lane.Note, smallSize, 0.7*width)
-		c.text(frame.left, top+12, pen{size: smallSize, tone: ink}, fitted(lane.Label, smallSize, frame.right-frame.left-textWidth(note, smallSize)))
-		c.text(frame.right, top+12, mutedPen.at("end"), note)
+		c.text(frame.left, top+17, pen{size: smallSize, tone: ink}, fitted(lane.Label, smallSize, frame.right-frame.left-textWidth(note, smallSize)))
+		c.text(frame.right, top+17, mutedPen.at("end"), note)
 		var guides path
 		for _, tick := range x.ticks {
 			guides.move(Point{x.place(tick), floor - levelHeight})

@@ -49,6 +49,9 @@ var shapes = []string{
 	"M0 6L6-4.5H-6z",
 	"M-2-5.5h4v3.5h3.5v4H2v3.5h-4V2h-3.5v-4H-2z",
 	"M6 0L-4.5 6V-6z",
+	"M0-7L2-2.6 6.7-2.2 3.1 1.1 4.1 5.7 0 3.4-4.1 5.7-3.1 1.1-6.7-2.2-2-2.6z",
+	"M-6 0L-3-5.2H3L6 0 3 5.2H-3z",
+	"M-6 0L4.5 6V-6z",
 }
 
 func (l Look) colour() string { return colours[l.Number%len(colours)] }
@@ -65,7 +68,11 @@ func (c *canvas) mark(at Point, look Look, size float64) {
 	shape := fmt.Sprintf(`<path d="%s" transform="translate(%s %s) scale(%g)"`, shapes[look.Number%len(shapes)], short(at.X), short(at.Y), size)
 	if look.Hollow {
 		fmt.Fprintf(c, `%s %s stroke="%s" stroke-width="1.8"/>`, shape, paper.fill(), look.colour())
-	} else {
-		fmt.Fprintf(c, `%s %s stroke-width="2"/>%s fill="%s"/>`, shape, paper.stroke(), shape, look.colour())
+		return
 	}
+	if size > 1 {
+		// A rim parts a large mark from what lies under it.
+		fmt.Fprintf(c, `%s %s stroke-width="2"/>`, shape, paper.stroke())
+	}
+	fmt.Fprintf(c, `%s fill="%s"/>`, shape, look.colour())
 }

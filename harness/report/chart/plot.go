@@ -1,7 +1,11 @@
 package chart
 
+import "math"
+
 // Point is a pair of values, or a place in pixels.
 type Point struct{ X, Y float64 }
+
+func distance(a, b Point) float64 { return math.Hypot(a.X-b.X, a.Y-b.Y) }
 
 // Plot is a panel with two axes.
 type Plot struct {
@@ -56,23 +60,25 @@ func (p Plot) name() string { return p.Title }
 
 func (p Plot) draw(c *canvas, width float64) float64 {
 	top := 26 + drawTitle(c, p.Title, width)
-	height := min(0.5*width, 380)
+	height := min(0.5*width, 350)
 	if p.Title == "" {
-		height = max(height, 260)
+		height = max(height, 300)
 	}
 	xs, ys := p.values()
-	y := p.Y.fit(ys, int(height/45))
+	y := p.Y.fit(ys, int(height/40))
 	frame := box{top: top, right: width - 18, bottom: top + height}
 	for _, tick := range y.ticks {
 		frame.left = max(frame.left, textWidth(y.tickText(tick), smallSize)+12)
 	}
-	x := p.X.fit(xs, int((frame.right-frame.left)/70))
+	x := p.X.fit(xs, int((frame.right-frame.left)/56))
 	x.from, x.to, y.from, y.to = frame.left, frame.right, frame.bottom, frame.top
 	place := func(point Point) Point { return Point{x.place(point.X), y.place(point.Y)} }
 
+	labels := labeller{bounds: box{frame.left + 2, frame.top - 8, width, frame.bottom - 2}}
 	if p.Better != nil {
 		corner := place(p.Better.Point)
-		c.rectangle(box{frame.left, corner.Y, corner.X, frame.bottom}, wash.fill())
+		labels.washed = box{frame.left, corner.Y, corner.X, frame.bottom}
+		c.rectangle(labels.washed, wash.fill())
 	}
 	x.drawAlong(c, frame)
 	c.text(0, top-14, mutedPen, fitted(y.label(), smallSize, width))
@@ -85,7 +91,6 @@ func (p Plot) draw(c *canvas, width float64) float64 {
 	c.path(&lines, grid.stroke())
 	c.line(Point{frame.left, frame.bottom}, Point{frame.right, frame.bottom}, muted.stroke())
 
-	labels := labeller{bounds: box{frame.left + 2, frame.top - 8, width, frame.bottom - 2}}
 	p.drawSeries(c, place, &labels)
 	if p.Limit != nil {
 		at := x.place(p.Limit.X)
@@ -95,8 +100,7 @@ func (p Plot) draw(c *canvas, width float64) float64 {
 	}
 	p.drawMarks(c, place, &labels)
 	if p.Better != nil {
-		corner := place(p.Better.Point)
-		labels.putInCorner(c, box{frame.left, corner.Y, corner.X, frame.bottom}, p.Better.Label)
+		labels.nameWash(c, p.Better.Label)
 	}
 	return frame.bottom + belowAxis
 }
@@ -104,12 +108,16 @@ func (p Plot) draw(c *canvas, width float64) float64 {
 func (p Plot) drawSeries(c *canvas, place func(Point) Point, labels *labeller) {
 	for _, s := range p.Series {
 		var line path
+		var last Point
 		for i, point := range s.Line {
-			if i == 0 {
-				line.move(place(point))
-			} else {
-				line.line(place(point))
-				labels.avoidLine(place(s.Line[i-1]), place(point))
+			// A step of under a pixel would add only bytes.
+			if at := place(point); i == 0 {
+				line.move(at)
+				last = at
+			} else if i == len(s.Line)-1 || distance(last, at) >= 1 {
+				line.line(at)
+				labels.avoidLine(last, at)
+				last = at
 			}
 		}
 		weight := 1.5
@@ -118,8 +126,9 @@ func (p Plot) drawSeries(c *canvas, place func(Point) Point, labels *labeller) {
 		}
 		c.path(&line, s.Look.stroke(weight))
 		for _, dot := range s.Dots {
-			c.mark(place(dot), s.Look, 0.5)
-			labels.avoid(around(place(dot), 3), lineCost)
+			c.mark(place(dot), s.Look, 0.55)
+			// A label beside a dot would seem to name it.
+			labels.avoid(around(place(dot), 8), lineCost)
 		}
 	}
 }

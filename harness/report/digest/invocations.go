@@ -1,6 +1,7 @@
 package digest
 
 import (
+	"iter"
 	"time"
 
 	"github.com/thaw/thaw/harness/measure"
@@ -62,7 +63,7 @@ func (v *Invocations) widen() {
 }
 
 // Means yields the first invocation of each group, from 1, and the group's mean where it is known.
-func (v *Invocations) Means(quantity Quantity) func(yield func(int, float64) bool) {
+func (v *Invocations) Means(quantity Quantity) iter.Seq2[int, float64] {
 	return func(yield func(int, float64) bool) {
 		for i := range v.sums {
 			if s := v.sums[i][quantity]; s.count > 0 && !yield(1+i*v.Width, s.total/s.count) {
