@@ -3,9 +3,7 @@
 ARG BUILDER=golang:1.26-alpine
 FROM ${BUILDER} AS build
 WORKDIR /src
-COPY go.mod go.sum ./
-COPY internal internal
-COPY agentd agentd
+COPY . .
 ARG VERSION
 RUN CGO_ENABLED=0 go build -trimpath -o /out/agentd \
       -ldflags="-s -w -X github.com/thaw/thaw/internal/cli.version=${VERSION}" ./agentd/cmd/agentd \
