@@ -276,7 +276,7 @@ func TestManualsExamples(t *testing.T) {
 	for _, block := range regexp.MustCompile("(?s)```yaml ?(\\w*)\n(.*?)```").FindAllStringSubmatch(manual, -1) {
 		examples[block[1]] = append(examples[block[1]], block[2])
 	}
-	if len(examples) != 3 || len(examples["scenario"]) == 0 || len(examples["stack"]) != 1 || len(examples["environment"]) != 1 {
+	if len(examples) != 4 || len(examples["workflow"]) != 1 || len(examples["scenario"]) == 0 || len(examples["stack"]) != 1 || len(examples["environment"]) != 1 {
 		t.Fatalf("the manual has examples that this test does not expect: %v", examples)
 	}
 	t.Chdir(t.TempDir())
