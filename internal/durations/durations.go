@@ -10,6 +10,9 @@ import (
 // Day is 24 hours.
 const Day = 24 * time.Hour
 
+// mostDays is what leadingDays takes. More weeks could overflow.
+const mostDays = 9999
+
 var leadingDays = regexp.MustCompile(`^(\d{1,4}(?:\.\d+)?)([dw])(\d.*)?$`)
 
 // Parse reads Go's durations, with days or weeks allowed at the front.
@@ -31,7 +34,7 @@ var zeroUnits = regexp.MustCompile(`(h)0m0s$|(m)0s$`)
 
 // Format writes what Parse reads, with no trailing zero units.
 func Format(d time.Duration) string {
-	if d > Day && d%Day == 0 {
+	if d > Day && d%Day == 0 && d <= mostDays*Day {
 		return strconv.Itoa(int(d/Day)) + "d"
 	}
 	return zeroUnits.ReplaceAllString(d.String(), "$1$2")
