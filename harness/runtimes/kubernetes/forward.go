@@ -1,113 +1,106 @@
 package kubernetes
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"log"
 	"net"
 	"net/http"
-	"strconv"
-
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/tools/portforward"
-	"k8s.io/streaming/pkg/httpstream"
-
-	"github.com/thaw/thaw/harness/runtimes"
+	"net/http/httputil"
+	"time"
 )
 
-// tunnel is one connection to a pod's node, through the API server.
-type tunnel struct {
-	// dialled is closed once the rest is set.
-	dialled    chan struct{}
-	connection httpstream.Connection
-	err        error
-}
+const (
+	// dialsAtOnce is for one pod. A tunnel costs the API server two TLS handshakes, so a burst of requests
+	// mostly takes turns on the tunnels that there are, while their number grows as far as it must.
+	dialsAtOnce = 2
+	// idleTimeout is below that of common servers, so that a pod does not close a connection as it is being reused.
+	idleTimeout = 4 * time.Second
+	mostIdle    = 256
+)
 
-// forward returns a loopback address that leads to the pod until disconnect is called.
+// forwarder passes requests to one pod through the API server.
 //
 // Client-go's PortForwarder puts all connections in one tunnel, which has no flow control: one upload that
-// the pod does not read stalls them all. Here each has its own, and the next is dialled ahead of need.
+// the pod does not read stalls them all. Here each has its own.
+type forwarder struct {
+	*cluster
+	pod string
+	// spares holds the tunnels that are dialled ahead of need. Each that is taken is replaced once it is through.
+	spares chan *tunnel
+}
+
+type requestKey struct{}
+
+// forward returns a loopback address that leads to the pod until disconnect is called.
 func (c *cluster) forward(ctx context.Context, pod string) (address string, disconnect func(), err error) {
-	spare := c.dial(pod)
-	select {
-	case <-spare.dialled:
-		err = spare.err
-	case <-ctx.Done():
-		err = ctx.Err()
-	}
+	first := c.dial(pod)
 	var listener net.Listener
-	if err == nil {
+	if err = first.await(ctx); err == nil {
 		listener, err = net.Listen("tcp", "127.0.0.1:0")
 	}
 	if err != nil {
-		go spare.close()
+		go first.close()
 		return "", nil, fmt.Errorf("port-forward: %w", err)
 	}
-	go func() {
-		defer func() { spare.close() }()
-		for {
-			local, err := listener.Accept()
-			if err != nil {
-				return
+	f := &forwarder{cluster: c, pod: pod, spares: make(chan *tunnel, dialsAtOnce)}
+	f.spares <- first
+	for range dialsAtOnce - 1 {
+		f.spares <- c.dial(pod)
+	}
+
+	transport := &http.Transport{
+		DialContext: f.connect, DisableCompression: true, IdleConnTimeout: idleTimeout, MaxIdleConnsPerHost: mostIdle,
+	}
+	silent := log.New(io.Discard, "", 0)
+	proxy := &httputil.ReverseProxy{
+		Transport: transport, FlushInterval: -1, ErrorLog: silent,
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.Out.URL.Scheme, r.Out.URL.Host, r.Out.URL.RawQuery = "http", pod, r.In.URL.RawQuery
+			for _, name := range []string{"X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
+				r.Out.Header[name] = r.In.Header[name]
 			}
-			go func(t *tunnel) {
-				defer local.Close()
-				// A spare may have broken while it waited, and then nothing has been sent.
-				if !t.carry(local) {
-					c.dial(pod).carry(local)
-				}
-			}(spare)
-			spare = c.dial(pod)
-		}
-	}()
-	return listener.Addr().String(), func() { listener.Close() }, nil
+		},
+		// The gateway must see a broken connection, and no answer that could pass for the function's.
+		ErrorHandler: func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) },
+	}
+	server := &http.Server{ErrorLog: silent, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_ = http.NewResponseController(w).EnableFullDuplex() // HTTP/1 servers always allow it.
+		proxy.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), requestKey{}, r.Context())))
+	})}
+	go func() { _ = server.Serve(listener) }()
+	return listener.Addr().String(), func() {
+		listener.Close()
+		server.Close()
+		transport.CloseIdleConnections()
+		go func() {
+			for range dialsAtOnce {
+				(<-f.spares).close()
+			}
+		}()
+	}, nil
 }
 
-func (c *cluster) dial(pod string) *tunnel {
-	t := &tunnel{dialled: make(chan struct{})}
-	go func() {
-		defer close(t.dialled)
-		url := c.request("GET", "pods").Name(pod).SubResource("portforward").URL()
-		var dialer httpstream.Dialer
-		if dialer, t.err = portforward.NewSPDYOverWebsocketDialerForStreaming(url, c.config); t.err == nil {
-			t.connection, _, t.err = dialer.Dial(portforward.PortForwardProtocolV1Name)
-		}
-	}()
-	return t
-}
-
-// carry joins a local connection to the pod's port until the pod closes it, and reports whether it could.
-func (t *tunnel) carry(local net.Conn) bool {
-	defer t.close()
-	if <-t.dialled; t.err != nil {
-		return false
+// connect gives up once the request that asked has ended, as it may on another connection. The transport would go on.
+func (f *forwarder) connect(ctx context.Context, _, _ string) (net.Conn, error) {
+	request := ctx.Value(requestKey{}).(context.Context)
+	var t *tunnel
+	select {
+	case t = <-f.spares:
+	case <-request.Done():
+		return nil, request.Err()
 	}
-	// The protocol wants a stream for errors beside the one for data.
-	var streams [2]httpstream.Stream
-	for i, kind := range []string{corev1.StreamTypeError, corev1.StreamTypeData} {
-		headers := http.Header{}
-		headers.Set(corev1.StreamType, kind)
-		headers.Set(corev1.PortHeader, strconv.Itoa(runtimes.Port))
-		headers.Set(corev1.PortForwardRequestIDHeader, "0")
-		var err error
-		if streams[i], err = t.connection.CreateStream(headers); err != nil {
-			return false
-		}
+	if err := t.await(request); request.Err() != nil {
+		f.spares <- t
+		return nil, cmp.Or(err, request.Err())
 	}
-	// Any failure from here on shows as the local connection closing.
-	failures, remote := streams[0], streams[1]
-	go func() { _, _ = io.Copy(io.Discard, failures) }()
-	go func() {
-		_, _ = io.Copy(remote, local)
-		remote.Close()
-	}()
-	_, _ = io.Copy(local, remote)
-	local.Close()
-	return true
-}
-
-func (t *tunnel) close() {
-	if <-t.dialled; t.err == nil {
-		t.connection.Close()
+	f.spares <- f.dial(f.pod)
+	connection, err := t.open()
+	if err != nil {
+		// A spare may have broken while it waited.
+		connection, err = f.dial(f.pod).open()
 	}
+	return connection, err
 }

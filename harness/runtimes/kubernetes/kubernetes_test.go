@@ -1,9 +1,9 @@
 package kubernetes
 
 import (
+	"bytes"
 	"encoding/json"
-	"fmt"
-	"net"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -209,9 +209,8 @@ func forwardsPorts(t *testing.T, f *fixture) {
 	for range 5 {
 		clients.Go(func() {
 			// An upload that the pod does not read must not disturb the others.
-			if rude, err := net.Dial("tcp", ready.Address); err == nil {
-				fmt.Fprintf(rude, "not HTTP\r\n\r\n%s", make([]byte, 1<<20))
-				rude.Close()
+			if answer, err := http.Post("http://"+ready.Address+"/_/health", "", bytes.NewReader(make([]byte, 4<<20))); err == nil {
+				answer.Body.Close()
 			}
 			for range 5 {
 				if !ready.Answers() {
