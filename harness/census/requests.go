@@ -82,13 +82,14 @@ func (t *timeline) cold(i int) bool {
 	near := t.polls.around(x.Sent)
 	fewest, most := near.ready()
 	held := t.delays[i] > 2*t.usual+jitter
-	if !near.covers(x.Sent) {
+	switch {
+	case !near.covers(x.Sent):
 		held = t.delays[i] > t.usual+shortestHold
-	} else if fewest > 0 {
+	case fewest > 0:
 		return false
-	} else if most == 0 && !x.Failed {
+	case most == 0 && !x.Failed:
 		// Something must have started to serve it.
-		held = held || t.delays[i] > t.usual
+		held = t.delays[i] > t.usual
 	}
 	earlier := t.servedBefore(x.Sent)
 	justServed := earlier > 0 && x.Sent.Sub(t.served[earlier-1]) < PollEvery

@@ -26,11 +26,11 @@ func (e *examination) checkFunctions() {
 	}
 
 	if invalid := where(e.functions, func(f openfaas.Status) bool { return problemOf(f) != nil }); len(invalid) > 0 {
-		finding := "These settings cannot be read, so agentd would leave " + names(invalid) + " alone:"
+		lines := []string{"These settings cannot be read, so agentd would leave " + names(invalid) + " alone:"}
 		for _, f := range invalid[:min(len(invalid), namesShown)] {
-			finding += "\n" + f.QualifiedName() + ": " + strings.ReplaceAll(problemOf(f).Error(), "\n", "; ")
+			lines = append(lines, f.QualifiedName()+": "+strings.ReplaceAll(problemOf(f).Error(), "\n", "; "))
 		}
-		e.add("labels", e.failIfManaged(invalid), finding, "Correct them, and deploy again.")
+		e.add("labels", e.failIfManaged(invalid), strings.Join(lines, "\n"), "Correct them, and deploy again.")
 	}
 	unclear := where(e.functions, func(f openfaas.Status) bool {
 		return !e.All && !slices.Contains([]string{"", "true", "false"}, f.Labels[label])

@@ -35,8 +35,10 @@ type visitStage struct {
 	// agent is nil if scaling is left to the installation.
 	agent     *loop.Loop
 	decidedAt time.Time
-	watch     *remote.Watch
-	watching  sync.WaitGroup
+	// hampered counts the ticks at which some function could not be seen or scaled.
+	hampered int
+	watch    *remote.Watch
+	watching sync.WaitGroup
 }
 
 func (s *visitStage) run(ctx context.Context, fresh policy.Policy, progress Progress) (outcome, error) {
@@ -131,15 +133,16 @@ func (s *visitStage) begin(ctx context.Context, arm *conductor) (err error) {
 // decide outlasts failures that may pass, but not another writer.
 func (s *visitStage) decide(ctx context.Context, now policy.Time) (policy.Time, error) {
 	next, err := s.agent.Step(ctx, now)
-	states := s.agent.Status().States
+	status := s.agent.Status()
+	states := status.States
 	if states[loop.Contested] > 0 {
 		functions := s.agent.Functions(false)
 		f := functions[slices.IndexFunc(functions, func(f loop.FunctionStatus) bool { return f.State == loop.Contested })]
 		return next, fmt.Errorf("stopped, since another autoscaler began to fight over %s (%s): %s", f.Name, f.Problem, remote.SwitchOff(s.guest.Provider))
 	}
-	if err == nil && states[loop.Managed] == len(s.functions) {
+	if err == nil && status.Problem == "" && states[loop.Managed] == len(s.functions) {
 		s.decidedAt = time.Now()
-	} else if time.Since(s.decidedAt) > remote.LongestOutage {
+	} else if s.hampered++; time.Since(s.decidedAt) > remote.LongestOutage {
 		return next, fmt.Errorf("the policy could not see or scale its functions for %v: %s", remote.LongestOutage, s.problem())
 	}
 	return next, nil
@@ -199,11 +202,8 @@ func (s *visitStage) notes() (notes []string) {
 		notes = append(notes, fmt.Sprintf("Under %s, the status could not be polled for %v. For that time, replicas are unknown and taken to have changed half-way, and cold starts are judged by timing alone.",
 			s.spec.Text, unseen.Round(time.Second)))
 	}
-	if s.agent == nil {
-		return notes
-	}
-	if totals := s.agent.Status().Totals; totals.BlindTicks+totals.FailedScales > 0 {
-		notes = append(notes, fmt.Sprintf("Under %s, %d of %d ticks had no data, and %d scale calls failed.", s.spec.Text, totals.BlindTicks, totals.Ticks, totals.FailedScales))
+	if s.hampered > 0 {
+		notes = append(notes, fmt.Sprintf("Under %s, %d of %d ticks had no data for some function, or could not scale it.", s.spec.Text, s.hampered, s.agent.Status().Totals.Ticks))
 	}
 	return notes
 }

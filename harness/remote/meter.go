@@ -16,7 +16,7 @@ type Coverage struct {
 	Sent, Shown int
 	// Delay is how long after the last answer they had shown them all.
 	Delay time.Duration
-	// Err is why they could not be read, if they never showed the function.
+	// Err is why they never showed the function, or were mostly in doubt.
 	Err error
 }
 
@@ -41,6 +41,9 @@ type meter struct {
 	shown  int64
 	lag    time.Duration
 	err    error
+	// doubt is the latest, of so many among the readings.
+	doubt             string
+	doubted, readings int
 }
 
 // newMeter sets the starting point.
@@ -59,6 +62,9 @@ func (m *meter) read(ctx context.Context) {
 	sample, err := m.source.Read(ctx, tick)
 	if m.tick, m.err = tick, err; err == nil {
 		function, listed := sample.Functions[m.series]
+		if m.readings++; sample.Doubt != "" {
+			m.doubt, m.doubted = sample.Doubt, m.doubted+1
+		}
 		m.listed, m.shown, m.lag = m.listed || listed, m.shown+function.Finished, time.Duration(sample.Lag)*time.Second
 	}
 }
@@ -70,10 +76,13 @@ func (m *meter) settle(ctx context.Context, sent int) *Coverage {
 		m.read(ctx)
 	}
 	coverage := &Coverage{Sent: sent, Shown: int(m.shown), Delay: time.Since(began)}
-	if !m.listed && m.err != nil {
+	switch {
+	case !m.listed && m.err != nil:
 		coverage.Err = fmt.Errorf("the metrics cannot be read: %w", m.err)
-	} else if !m.listed {
+	case !m.listed:
 		coverage.Err = fmt.Errorf("the metrics never showed %s, so they are stale or another installation's", m.series)
+	case 2*m.doubted > m.readings:
+		coverage.Err = fmt.Errorf("the metrics may miss some load: %s", m.doubt)
 	}
 	return coverage
 }
