@@ -12,6 +12,9 @@ import (
 // wakeGrace is how long after a start the requests that waited for it may take to be counted.
 const wakeGrace policy.Seconds = 2
 
+// longestWake is how long a start is waited for. By then no request is waiting, and the replicas may never be ready.
+const longestWake policy.Seconds = 15 * 60
+
 // firstLook is how long a function that is found scaled out is watched before it may be scaled down.
 // A policy's windows are empty until then, and would read as no load.
 const firstLook policy.Seconds = 30
@@ -51,9 +54,10 @@ type Controller struct {
 	// desired, ready and inFlight are as last read, or as last ordered. Desired is -1 before that.
 	desired, ready int
 	inFlight       int64
-	holdUntil      policy.Time
-	next           policy.Time
-	value          float64
+	// wakingSince is when replicas were first seen wanted with none ready.
+	wakingSince, holdUntil policy.Time
+	next                   policy.Time
+	value                  float64
 	// restored says that the scaler has a past, but has not seen the present.
 	restored  bool
 	decidedAt policy.Time
@@ -79,9 +83,11 @@ func (c *Controller) Distrust(now policy.Time) { c.hold(now + afterGap) }
 func (c *Controller) hold(until policy.Time) { c.holdUntil = max(c.holdUntil, until+c.lag) }
 
 // Held reports whether the function may not be scaled down, as when it is waking.
-func (c *Controller) Held(now policy.Time) bool { return now < c.holdUntil || c.waking() }
+func (c *Controller) Held(now policy.Time) bool { return now < c.holdUntil || c.waking(now) }
 
-func (c *Controller) waking() bool { return c.desired > 0 && c.ready == 0 }
+func (c *Controller) waking(now policy.Time) bool {
+	return c.desired > 0 && c.ready == 0 && (c.wakingSince == 0 || now < c.wakingSince+longestWake)
+}
 
 // Value is that of the last decision.
 func (c *Controller) Value() float64 { return c.value }
@@ -106,10 +112,10 @@ func (c *Controller) Step(reading policy.Reading) int {
 		c.hold(reading.Now + firstLook)
 	}
 	c.restored, c.decidedAt = false, reading.Now
-	wasWaking := c.waking()
+	wasWaking := c.waking(reading.Now)
 	seen := c.observe(reading)
 	// A request that waits for a start is in no metric yet.
-	if wasWaking || seen.Woke || c.waking() {
+	if wasWaking || seen.Woke || c.waking(seen.Now) {
 		c.hold(seen.Now + wakeGrace)
 	}
 
@@ -142,6 +148,11 @@ func (c *Controller) observe(reading policy.Reading) policy.Observation {
 		Concurrency: max(busy, float64(reading.InFlight)),
 	}
 	c.desired, c.ready, c.inFlight = reading.Desired, reading.Ready, reading.InFlight
+	if reading.Desired == 0 || reading.Ready > 0 {
+		c.wakingSince = 0
+	} else if c.wakingSince == 0 || seen.Woke {
+		c.wakingSince = reading.Now
+	}
 	return seen
 }
 

@@ -2,6 +2,7 @@ package loop
 
 import (
 	"errors"
+	"time"
 
 	"github.com/thaw/thaw/agentd/policy"
 	"github.com/thaw/thaw/internal/openfaas"
@@ -9,7 +10,8 @@ import (
 
 const (
 	// The waits after failures double from a second up to these.
-	longestReadWait, longestScaleWait policy.Seconds = 10, 60
+	// The longer is for a part whose failure leaves the rest able to go on.
+	longestWait, longestPartWait policy.Seconds = 10, 60
 	// longestAskedWait is the most of a Retry-After that is obeyed.
 	longestAskedWait policy.Seconds = 5 * 60
 )
@@ -39,14 +41,15 @@ type retry struct {
 }
 
 // try returns the last failure until it is time to read again.
-func (r *retry) try(now policy.Time, read func() error) error {
+func (r *retry) try(now policy.Time, longest policy.Seconds, read func() error) error {
 	if now < r.retryAt {
 		return r.err
 	}
+	began := time.Now()
 	if r.err = read(); r.err == nil {
 		r.backoff = backoff{}
 	} else {
-		r.failed(now, longestReadWait, r.err)
+		r.failed(now+policy.Seconds(time.Since(began).Seconds()), longest, r.err)
 	}
 	return r.err
 }

@@ -10,18 +10,31 @@ import (
 const (
 	// incumbency favours a replica that is running, so that near ties do not trade places.
 	incumbency = 1.25
+	// lately is how long after a call a function's first replica is the last thing to go.
+	lately policy.Seconds = 60
 	// eviction is how long a function that the budget took to zero stays there, unless it is called.
 	eviction policy.Seconds = 60
 )
 
-// claim is a function's wish for replicas beyond a lower count.
+// tier is what a replica is for. Each outranks the one before, whatever their values.
+type tier int
+
+const (
+	keepsWarm tier = iota
+	// sharesLoad is a further replica that recent requests were enough to occupy.
+	sharesLoad
+	takesCalls
+)
+
+// claim is a function's wish for replicas between two counts.
 type claim struct {
-	function *function
-	without  int
-	// working says that recent requests were enough to occupy it. Such claims outrank all that only keep a function warm.
-	working bool
-	value   float64
+	function      *function
+	without, with int
+	tier          tier
+	value         float64
 }
+
+func (c claim) bytes() int64 { return int64(c.with-c.without) * c.function.described.MemoryBytes() }
 
 // keepToBudget lowers the wanted counts, least valuable replicas first, until they fit or only the untouchable are left.
 func (l *Loop) keepToBudget(now policy.Time) {
@@ -38,16 +51,7 @@ func (l *Loop) keepToBudget(now policy.Time) {
 		excess += int64(f.wanted) * f.described.MemoryBytes()
 	}
 	if excess > 0 {
-		for _, dropped := range l.claims(now) {
-			f := dropped.function
-			excess -= int64(max(f.wanted-dropped.without, 0)) * f.described.MemoryBytes()
-			if f.wanted, f.overruled = min(f.wanted, dropped.without), overBudget; f.wanted == 0 && f.current > 0 {
-				f.evictedUntil = now + eviction
-			}
-			if excess <= 0 {
-				break
-			}
-		}
+		excess = drop(now, l.claims(now), excess)
 	}
 	problem := ""
 	if excess > 0 {
@@ -58,6 +62,25 @@ func (l *Loop) keepToBudget(now policy.Time) {
 	}
 }
 
+// drop returns what is left of the excess.
+func drop(now policy.Time, claims []claim, excess int64) int64 {
+	dropped := 0
+	for ; dropped < len(claims) && excess > 0; dropped++ {
+		c := claims[dropped]
+		c.function.wanted, excess = c.without, excess-c.bytes()
+	}
+	// The last to go may have been large enough to spare some of the others.
+	for _, c := range slices.Backward(claims[:dropped]) {
+		f := c.function
+		if f.wanted == c.without && excess+c.bytes() <= 0 {
+			f.wanted, excess = c.with, excess+c.bytes()
+		} else if f.overruled = overBudget; f.wanted == 0 && f.current > 0 {
+			f.evictedUntil = now + eviction
+		}
+	}
+	return excess
+}
+
 const overBudget = "the memory budget has no room for more"
 
 // untouchable is the count that no budget takes a function below.
@@ -66,7 +89,7 @@ func (l *Loop) untouchable(now policy.Time, f *function) int {
 	if f.active || f.described.Scaling.NeverZero || least > 0 {
 		least = max(least, f.described.Scaling.Min)
 	}
-	if f.controller.Held(now) || f.blind != "" || f.count.contested(now) {
+	if f.controller.Held(now) || f.blind != "" || f.count.contested(now) || now < f.count.downAfter {
 		least = max(least, f.current)
 	}
 	return least
@@ -80,12 +103,15 @@ func (l *Loop) claims(now policy.Time) []claim {
 			continue
 		}
 		for nth, least := f.wanted, l.untouchable(now, f); nth > least; {
-			c := claim{function: f, without: nth - 1, value: f.controller.Value() / float64(nth)}
+			c := claim{function: f, without: nth - 1, with: nth, value: f.controller.Value() / float64(nth)}
 			if nth <= f.described.Scaling.Min {
 				// A function that is awake has its minimum, so those go together.
 				c.without, c.value = least, f.controller.Value()
-			} else if c.working = f.concurrency > float64(nth-1); c.working {
-				c.value = f.concurrency / float64(nth*f.described.Slots) / float64(f.described.MemoryBytes())
+				if now-f.calledAt < lately {
+					c.tier = takesCalls
+				}
+			} else if f.concurrency > float64(nth-1) {
+				c.tier, c.value = sharesLoad, f.concurrency/float64(nth*f.described.Slots)/float64(f.described.MemoryBytes())
 			}
 			if nth <= f.current {
 				c.value *= incumbency
@@ -93,15 +119,9 @@ func (l *Loop) claims(now policy.Time) []claim {
 			claims, nth = append(claims, c), c.without
 		}
 	}
-	rank := func(set bool) int {
-		if set {
-			return 1
-		}
-		return 0
-	}
 	slices.SortFunc(claims, func(a, b claim) int {
 		return cmp.Or(
-			cmp.Compare(rank(a.working), rank(b.working)), cmp.Compare(a.value, b.value), cmp.Compare(b.without, a.without),
+			cmp.Compare(a.tier, b.tier), cmp.Compare(a.value, b.value), cmp.Compare(b.without, a.without),
 			cmp.Compare(a.function.calledAt, b.function.calledAt), cmp.Compare(a.function.name, b.function.name),
 		)
 	})

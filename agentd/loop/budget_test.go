@@ -7,6 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/thaw/thaw/agentd/control"
 	"github.com/thaw/thaw/agentd/policy"
 	"github.com/thaw/thaw/internal/openfaas"
 	"github.com/thaw/thaw/internal/openfaas/openfaastest"
@@ -39,6 +40,7 @@ func TestWithNoOpinionTheBudgetDropsWhatWasCalledLongestAgo(t *testing.T) {
 		w.call(name, 1)
 		w.run(2)
 	}
+	w.run(int(lately))
 	w.MemoryBudget, w.rates["d"] = 4*policy.DefaultMemory, 200
 	w.run(3)
 	for name, want := range map[string]int{"c": 0, "a": 1, "b": 1, "d": 2} {
@@ -70,4 +72,53 @@ func TestOnlyFunctionsInUseExceedTheBudget(t *testing.T) {
 			t.Fatalf("%d replicas:\n%s", total, &w.log)
 		}
 	})
+}
+
+func TestTheBudgetSparesAFunctionInSteadyUse(t *testing.T) {
+	w := newWorld(t, openfaastest.Standard, "thaw", "busy", "steady")
+	w.MemoryBudget, w.rates["busy"] = 4*policy.DefaultMemory, 500
+	for i := range 600 {
+		if i%5 == 0 {
+			w.call("steady", 1)
+		}
+		w.tick(1)
+	}
+	if w.coldEvents > 1 {
+		t.Errorf("%d cold events of 120 calls; scale calls: steady %d, busy %d", w.coldEvents, w.Gateway.Function("steady").Scales, w.Gateway.Function("busy").Scales)
+	}
+}
+
+func TestTheBudgetKeepsWhatStillFits(t *testing.T) {
+	w := newWorld(t, openfaastest.Standard, "keepalive", "small")
+	w.Deploy(openfaas.Deployment{Service: "big", Settings: openfaas.Settings{Limits: &openfaas.Resources{Memory: "1Gi"}}})
+	w.tick(1)
+	w.call("big", 1)
+	w.run(5)
+	w.MemoryBudget = 1 << 29
+	w.run(3)
+	w.expect("big", 0)
+	w.expect("small", 1)
+}
+
+// valued always wants a replica, at the value that it is told.
+type valued struct{ value *float64 }
+
+func (v valued) Reason() string { return "" }
+func (v valued) Decide(policy.Observation) policy.Decision {
+	return policy.Decision{Replicas: 1, Value: *v.value}
+}
+
+func TestTheBudgetDoesNotFlap(t *testing.T) {
+	w, values := newWorld(t, openfaastest.Standard, brief, "a", "b"), map[string]*float64{"a": new(10.0), "b": new(9.0)}
+	w.Group = control.NewGroup(policy.Func(func(f policy.Function) policy.Scaler { return valued{values[f.Name]} }), 0)
+	w.MemoryBudget = policy.DefaultMemory
+	w.tick(1)
+	*values["b"] = 100
+	w.holds("b", 0, int(eviction)-1)
+	*values["b"] = 11
+	w.holds("b", 0, 100)
+	*values["b"] = 13
+	w.run(2)
+	w.expect("b", 1)
+	w.expect("a", 0)
 }

@@ -10,6 +10,8 @@ import (
 const (
 	// none stands for no order.
 	none = -1
+	// orderLife is how long an order may take to show in a listing.
+	orderLife policy.Seconds = 30
 	// missesForLimit is how many accepted orders in a row must fail to show before that is taken for a limit.
 	missesForLimit = 3
 	// A limit that was found by reading back is tried again after a wait that doubles between these.
@@ -27,10 +29,14 @@ const (
 // count follows a managed function's replica count, and works out who changed it.
 type count struct {
 	last int
-	// asked is the last order, until a listing shows it. Accepted says that the gateway has taken it since the last listing.
-	asked    int
+	// asked is the last order and earlier the one that it replaced, until a listing shows them.
+	asked, earlier int
+	askedAt        policy.Time
+	// accepted says that the gateway has taken an order since the last listing.
 	accepted bool
 	misses   int
+	// downAfter is the end of a wait for a call that may explain a miss.
+	downAfter policy.Time
 	// found holds until limit.retryAt.
 	found openfaas.Range
 	limit backoff
@@ -54,7 +60,14 @@ type count struct {
 	stranded bool
 }
 
-func newCount(replicas int) count { return count{last: replicas, asked: none} }
+func newCount(replicas int) count { return count{last: replicas, asked: none, earlier: none} }
+
+func (c *count) ask(now policy.Time, replicas int) {
+	if c.asked != replicas {
+		c.earlier = c.asked
+	}
+	c.asked, c.askedAt = replicas, now
+}
 
 func (c *count) contested(now policy.Time) bool { return now < c.yield.retryAt }
 
@@ -70,35 +83,45 @@ func (l *Loop) followCount(now policy.Time, f *function, reading policy.Reading,
 	c := &f.count
 	was, is, accepted, excused := c.last, f.status.Replicas, c.accepted, c.excused
 	c.last, c.accepted, c.excused = is, false, false
-	// It may have been woken since the order, unless this is how the platform refuses zero.
-	rewoken := accepted && c.asked == 0 && is > 0 && is <= f.platformMinimum() &&
-		(l.edition.hasZero || reading.Started > 0 || f.status.AvailableReplicas == 0)
+	if now > c.askedAt+orderLife {
+		c.asked, c.earlier = none, none
+	}
+	if is != was || (c.asked == 0 && reading.Started > 0) {
+		c.misses = 0
+	}
+	// A count that is not zero after an order for zero is a wake only if a call is waiting or counted.
+	called := reading.Started > 0 || f.status.AvailableReplicas == 0
 
 	switch {
 	case c.redeployed && !excused:
-		c.recoverTo(now, max(was, c.asked), is)
+		if accepted || f.ordering {
+			was = max(was, c.asked)
+		}
+		// A deploy is also how a function is taken from another autoscaler.
+		c.recoverTo(now, was, is)
+		c.yield, c.silent = backoff{}, 0
 		f.controller.Scaled(is)
 	case is == c.asked:
-		if c.asked, c.misses = none, 0; is < c.found.Least || is > c.found.Most {
+		if c.asked, c.earlier = none, none; is < c.found.Least || is > c.found.Most {
 			c.limit = backoff{}
 		}
 		f.controller.Scaled(is)
 	case excused:
-	case rewoken:
-		c.asked, c.uncounted, c.readyFor = none, true, 0
+	case (was == 0 || accepted && c.asked == 0 && called) && is > 0 && is != c.earlier && is <= f.platformMinimum():
+		c.uncounted, c.readyFor = true, 0
 		f.noteWake(true, &l.status.Totals)
+	case is == c.earlier && is != was:
+		c.earlier = none
+		f.controller.Scaled(is)
 	case accepted && min(was, c.asked) <= is && is <= max(was, c.asked):
 		f.controller.Scaled(is)
 		l.missed(now, f)
 	case is == was:
-	case was == 0 && is <= f.platformMinimum():
-		c.uncounted, c.readyFor = true, 0
-		f.noteWake(true, &l.status.Totals)
-	case is < was && is == f.platformMinimum() && f.status.Labels[openfaas.ScaleLabelPrefix+"min"] != "" &&
-		now >= c.unexplainedResetAt+firstLimit:
-		// An update that changes nothing else shows in no other way.
+	case is < was && l.mayHideDeploy(f) && now >= c.unexplainedResetAt+firstLimit:
 		c.unexplainedResetAt = now
 		c.recoverTo(now, was, is)
+		l.Log.Warn("the replicas were reset to the minimum, by a deploy that changed nothing or by another writer; restoring them this once",
+			"function", f.name, "from", was, "to", is)
 	default:
 		l.giveWay(now, f, fmt.Sprintf("something else changed its replicas from %d to %d", was, is))
 	}
@@ -109,9 +132,15 @@ func (l *Loop) followCount(now policy.Time, f *function, reading policy.Reading,
 }
 
 func (c *count) recoverTo(now policy.Time, had, is int) {
-	if c.asked = none; had > is {
+	if c.asked, c.earlier = none, none; had > is {
 		c.had, c.recoverUntil = had, now+recovery
 	}
+}
+
+// mayHideDeploy reports whether the count is what an update would leave, on a provider that may not mark updates.
+func (l *Loop) mayHideDeploy(f *function) bool {
+	return !l.edition.provider.Community() && f.status.Labels[openfaas.RevisionLabel] == "" &&
+		f.status.Labels[openfaas.ScaleLabelPrefix+"min"] != "" && f.status.Replicas == f.platformMinimum()
 }
 
 // platformMinimum is what a gateway wakes the function to, and what an update resets it to.
@@ -123,9 +152,9 @@ func (f *function) platformMinimum() int {
 // missed notes an order that was accepted and does not show.
 func (l *Loop) missed(now policy.Time, f *function) {
 	c := &f.count
-	if c.asked < c.last {
-		// With late metrics it could be a wake that is not counted yet.
-		f.scaling.retryAt = max(f.scaling.retryAt, now+countedWithin+l.Group.Lag())
+	if c.asked == 0 {
+		// It could be a wake whose call is not counted yet.
+		c.downAfter = now + countedWithin + l.Group.Lag()
 	}
 	if c.misses++; c.misses >= missesForLimit {
 		l.foundLimit(now, f, c.asked, c.last)
@@ -193,7 +222,7 @@ func (l *Loop) watchZero(f *function, reading policy.Reading) {
 		l.edition.strands = true
 		l.sayOnce(notWoke, "function", f.name)
 	}
-	// Late metrics still show calls from before it went to zero.
+	// The first readings at zero still show calls from before.
 	c.zeroFor++
-	c.stranded = reading.Started > 0 && reading.Errors > 0 && c.zeroFor > 2*l.Group.Lag()
+	c.stranded = reading.Started > 0 && reading.Errors > 0 && c.zeroFor > 2*l.Group.Lag()+countedWithin
 }

@@ -88,6 +88,8 @@ func (l *Loop) overrule(now policy.Time, f *function) {
 		f.wanted, f.overruled = min(max(allowed.Least, f.described.Scaling.Min), f.current), "the installation allows no fewer replicas"
 	case f.wanted > max(allowed.Most, f.current):
 		f.wanted, f.overruled = max(allowed.Most, f.current), "the installation allows no more replicas"
+	case f.wanted < f.current && now < f.count.downAfter:
+		f.wanted = f.current
 	}
 }
 
@@ -113,7 +115,10 @@ func (l *Loop) stepTrial(f *function, real policy.Reading, measured bool) policy
 		if scored > longestSpan {
 			scored = 1
 		}
-		real = f.trial.Step(f.described, real, scored)
+		if f.trial.Desired() == 0 {
+			f.trial.Wake = f.platformMinimum()
+		}
+		real = f.trial.Step(f.described, real, scored, l.Group.Lag())
 		f.noteWake(f.trial.Comparison.Actual.ColdEvents > before, &l.status.Totals)
 	}
 	f.current = f.trial.Desired()

@@ -56,3 +56,20 @@ func TestADryRunCountsTheRealAutoscalersColdEvents(t *testing.T) {
 	}
 	w.logged("another writer", 0)
 }
+
+func TestADryRunCountsAReturningFunctionOnce(t *testing.T) {
+	w := newWorld(t, openfaastest.Standard, brief, "f", "other")
+	w.restart(Config{All: true, DryRun: true, Store: newMemory()})
+	w.tick(1)
+	w.call("f", 100)
+	w.run(20)
+	w.Remove("f")
+	for range 32 {
+		w.tick(10)
+	}
+	w.deploy("f")
+	w.run(2)
+	if got := w.Status().DryRun.Requests; got != 100 {
+		t.Errorf("%d requests of 100", got)
+	}
+}

@@ -12,8 +12,8 @@ const (
 // edition is what is known of the installation as a whole.
 type edition struct {
 	provider openfaas.Provider
-	// hasZero says that a function has been seen at zero, and strands that a call to one there was not served.
-	hasZero, strands bool
+	// strands says that a call to a function at zero was not served.
+	strands bool
 }
 
 func (e edition) allowed() openfaas.Range {
@@ -26,7 +26,6 @@ func (e edition) allowed() openfaas.Range {
 
 func (l *Loop) learnEdition(provider openfaas.Provider) {
 	l.edition.provider = provider
-	l.edition.hasZero = l.edition.hasZero || provider.Embedded()
 	if allowed := provider.Range(); allowed.Least > 0 {
 		l.sayOnce(noZero, "provider", provider.Name, "least", allowed.Least, "most", allowed.Most)
 	}

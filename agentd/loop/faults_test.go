@@ -14,7 +14,6 @@ import (
 
 	"github.com/thaw/thaw/agentd/policy"
 	"github.com/thaw/thaw/agentd/policy/catalog"
-	"github.com/thaw/thaw/internal/openfaas"
 	"github.com/thaw/thaw/internal/openfaas/openfaastest"
 )
 
@@ -105,23 +104,22 @@ func TestNeverZeroWithARequestInFlightOrWaiting(t *testing.T) {
 }
 
 func TestARedeployAtPeakRecoversWithinATick(t *testing.T) {
-	const least = openfaas.ScaleLabelPrefix + "min"
 	for name, redeploy := range map[string]func(*world){
-		"the same":   func(w *world) { w.deploy("f", least, "1") },
-		"new labels": func(w *world) { w.deploy("f", least, "1", openfaas.ScaleLabelPrefix+"max", "30") },
+		"the same":   func(w *world) { w.deploy("f", theirMin, "1") },
+		"new labels": func(w *world) { w.deploy("f", theirMin, "1", theirMax, "30") },
 		"removed first": func(w *world) {
 			w.Remove("f")
 			w.tick(1)
-			w.deploy("f", least, "1")
+			w.deploy("f", theirMin, "1")
 		},
 		"with no metrics": func(w *world) {
 			w.Intercept(openfaastest.Metrics, answer(http.StatusBadGateway, ""))
-			w.deploy("f", least, "1", "version", "2")
+			w.deploy("f", theirMin, "1", "version", "2")
 		},
 	} {
 		for _, spec := range []string{"thaw", "openfaas-rps", "knative:target=10"} {
 			t.Run(name+"/"+spec, func(t *testing.T) {
-				w, peak := atPeak(t, spec, least, "1")
+				w, peak := atPeak(t, spec, theirMin, "1")
 				redeploy(w)
 				w.expect("f", 1)
 				for range 60 {
@@ -129,7 +127,7 @@ func TestARedeployAtPeakRecoversWithinATick(t *testing.T) {
 						t.Fatalf("%d replicas of %d:\n%s", w.replicas("f"), peak, &w.log)
 					}
 				}
-				w.logged("another writer", 0)
+				w.logged("leaves it alone", 0)
 			})
 		}
 	}

@@ -2,6 +2,7 @@ package loop
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/thaw/thaw/agentd/control"
 	"github.com/thaw/thaw/agentd/policy"
@@ -94,7 +95,6 @@ func (l *Loop) list(now policy.Time, from *lister, status *openfaas.Status) {
 	if l.edition.provider.Faasd() {
 		f.status.AvailableReplicas = status.Replicas
 	}
-	l.edition.hasZero = l.edition.hasZero || status.Replicas == 0
 
 	switch {
 	case !l.Manages(*status):
@@ -110,10 +110,12 @@ func (l *Loop) list(now policy.Time, from *lister, status *openfaas.Status) {
 	f.count.redeployed = redeployed
 }
 
-// sameSettings leaves out what only a revision or no status at all would show.
+// sameSettings leaves the image to the revision.
 func sameSettings(a, b *openfaas.Settings) bool {
 	same := func(a, b *openfaas.Resources) bool { return a == b || (a != nil && b != nil && *a == *b) }
-	return same(a.Limits, b.Limits) && same(a.Requests, b.Requests) && maps.Equal(a.Labels, b.Labels) && maps.Equal(a.EnvVars, b.EnvVars)
+	return same(a.Limits, b.Limits) && same(a.Requests, b.Requests) && maps.Equal(a.Labels, b.Labels) && maps.Equal(a.EnvVars, b.EnvVars) &&
+		maps.Equal(a.Annotations, b.Annotations) && slices.Equal(a.Secrets, b.Secrets) && slices.Equal(a.Constraints, b.Constraints) &&
+		a.EnvProcess == b.EnvProcess && a.ReadOnlyRootFilesystem == b.ReadOnlyRootFilesystem
 }
 
 func (l *Loop) describe(f *function) {
@@ -141,7 +143,11 @@ func (l *Loop) sortOutUnlisted(now policy.Time) {
 			f.goneAt = now
 			l.save(now, f)
 		case now-f.goneAt >= keepGone && l.underWay[name] == nil:
-			l.endTrial(f)
+			if f.trial != nil {
+				// Its comparison now counts among the departed, and must not again if it returns.
+				l.endTrial(f)
+				l.save(now, f)
+			}
 			l.Group.Forget(name)
 			delete(l.functions, name)
 		}

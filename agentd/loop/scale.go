@@ -63,7 +63,8 @@ func (l *Loop) scale(ctx context.Context, now policy.Time, due []*function) (pro
 
 func (l *Loop) send(ctx context.Context, now policy.Time, f *function) {
 	o := &order{function: f, sentAt: now, from: f.current, to: f.wanted, details: l.detailsOf(f)}
-	f.ordering, f.count.asked = true, o.to
+	f.ordering = true
+	f.count.ask(now, o.to)
 	l.orders++
 	name, namespace := f.status.Name, f.status.Namespace
 	go func() {
@@ -104,7 +105,7 @@ func (l *Loop) settle(now policy.Time, o *order) error {
 	case o.err != nil:
 		// The order may have been carried out all the same, so it stays as asked.
 		totals.FailedScales++
-		f.scaling.failed(now, longestScaleWait, o.err)
+		f.scaling.failed(now, longestPartWait, o.err)
 		if f.failure.note(now, o.err.Error()) {
 			l.Log.Warn("scaling failed; retrying, and the other functions go on", append(o.details, "error", o.err)...)
 		}

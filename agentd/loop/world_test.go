@@ -2,8 +2,11 @@ package loop
 
 import (
 	"bytes"
+	"context"
 	"log/slog"
+	"maps"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -29,6 +32,8 @@ type world struct {
 	coldEvents     int
 	err            error
 }
+
+const theirMin, theirMax = openfaas.ScaleLabelPrefix + "min", openfaas.ScaleLabelPrefix + "max"
 
 // brief goes to zero well within the time that any of these tests runs for.
 const brief = "keepalive:idle=5s"
@@ -188,7 +193,6 @@ func TestLearnsFromFunctionsThatItDoesNotManage(t *testing.T) {
 
 func TestLabelsSetTheBounds(t *testing.T) {
 	w := newWorld(t, openfaastest.Standard, brief)
-	const theirMin, theirMax = openfaas.ScaleLabelPrefix + "min", openfaas.ScaleLabelPrefix + "max"
 	w.deploy("floor", openfaas.MinLabel, "3")
 	w.deploy("ceiling", openfaas.MaxLabel, "2")
 	w.deploy("handed-over", theirMin, "1", theirMax, "1", openfaas.MinLabel, "0", openfaas.MaxLabel, "9")
@@ -234,8 +238,46 @@ func TestNamespacesAreKeptApartAndFailApart(t *testing.T) {
 	w.expect("f", 2)
 	w.expectState("f.dev", Blind)
 	w.Intercept(openfaastest.List, nil)
-	w.run(11)
-	if got, _ := w.Loop.Function("f.dev"); got.Replicas != 3 || got.Requests != 40*300 {
+	w.run(21)
+	if got, _ := w.Loop.Function("f.dev"); got.Replicas != 3 || got.Requests != 50*300 {
 		t.Errorf("got %+v", got)
 	}
+}
+
+// late shows each reading so many reads late.
+type late struct {
+	demand.Source
+	by    int
+	doubt string
+	queue []demand.Sample
+}
+
+func (l *late) Read(ctx context.Context, now int64) (demand.Sample, error) {
+	s, err := l.Source.Read(ctx, now)
+	if err != nil {
+		return s, err
+	}
+	s.Functions, s.Lag = maps.Clone(s.Functions), int64(l.by)
+	l.queue = append(l.queue, s)
+	s = l.queue[0]
+	if len(l.queue) > l.by {
+		l.queue = l.queue[1:]
+	}
+	s.Doubt = l.doubt
+	return s, nil
+}
+
+// stale answers with the listing from before the last order while *on.
+func (w *world) stale(on *bool) {
+	var last []byte
+	w.Intercept(openfaastest.List, func(to http.ResponseWriter, r *http.Request, usual http.Handler) {
+		page := httptest.NewRecorder()
+		usual.ServeHTTP(page, r)
+		body := page.Body.Bytes()
+		if *on && last != nil {
+			body = last
+		}
+		last = page.Body.Bytes()
+		_, _ = to.Write(body)
+	})
 }

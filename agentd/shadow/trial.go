@@ -23,7 +23,7 @@ func NewTrial(function policy.Function, replicas int, earlier Comparison) *Trial
 }
 
 // Step scores a real reading, and returns it as the policy would have had it. Time with no data is scored for neither.
-func (t *Trial) Step(function policy.Function, real policy.Reading, scored policy.Seconds) policy.Reading {
+func (t *Trial) Step(function policy.Function, real policy.Reading, scored, lag policy.Seconds) policy.Reading {
 	actual := &t.Comparison.Actual
 	woke := t.real == 0 && real.Desired > 0
 	if woke {
@@ -37,9 +37,14 @@ func (t *Trial) Step(function policy.Function, real policy.Reading, scored polic
 		t.startedAt = 0
 	}
 	actual.ReplicaStarts += int64(max(real.Desired-t.real, 0))
-	t.real, t.Wake = real.Desired, function.Scaling.Min
+	t.real = real.Desired
 
+	asleep := t.desired == 0
 	imagined := t.See(real, woke)
+	if asleep && imagined.Desired > 0 && !woke {
+		// The call that woke it came before the metrics showed it.
+		t.tally.charge(function, policy.Reading{Span: 1, Desired: imagined.Desired}, lag)
+	}
 	actual.charge(function, real, scored)
 	t.tally.charge(function, imagined, scored)
 	t.Comparison.Seconds += int64(scored)
