@@ -48,15 +48,17 @@ func configFor(t *testing.T, url string, log *bytes.Buffer) Config {
 	}
 }
 
+const hours = 3
+
 // firstHours plays an hourly timer from zero replicas, and counts its cold events and its minutes with a replica.
-func firstHours(t *testing.T, text string, learned control.Learned, hours policy.Seconds) (cold, warmMinutes int) {
+func firstHours(t *testing.T, text string, learned control.Learned) (cold, warmMinutes int) {
 	function, _ := control.Describe("timer", openfaas.Settings{}, control.DefaultSlots)
 	controller, replicas := control.NewGroup(newPolicy(t, text), 0).Controller(function), shadow.NewReplicas(function, 0)
 	if err := controller.Restore(learned); err != nil {
 		t.Fatal(err)
 	}
 	warm := 0
-	for second := range hours * 3600 {
+	for second := range policy.Seconds(hours * 3600) {
 		reading := policy.Reading{Now: policy.TickOf(epoch) + second, Span: 1}
 		if second%3600 == 40*60+5 {
 			reading.Load = policy.Load{Started: 1, Finished: 1, Busy: 0.1}
@@ -86,13 +88,12 @@ func TestATimerIsPreWarmedOnTheFirstDay(t *testing.T) {
 		t.Fatalf("learned of %d functions: %v\n%s", len(learned), err, &log)
 	}
 
-	const hours = 3
 	for _, name := range []string{"timer", "timer.staging"} {
-		if cold, warm := firstHours(t, "thaw", learned[name], hours); cold != 0 || warm > 5*hours {
+		if cold, warm := firstHours(t, "thaw", learned[name]); cold != 0 || warm > 5*hours {
 			t.Errorf("%s, with history, had %d cold events and %d warm minutes", name, cold, warm)
 		}
 	}
-	if cold, warm := firstHours(t, "thaw", control.Learned{}, hours); cold < 2 {
+	if cold, warm := firstHours(t, "thaw", control.Learned{}); cold < 2 {
 		t.Errorf("with no history it had %d cold events and %d warm minutes", cold, warm)
 	}
 
@@ -109,8 +110,8 @@ func TestATimerIsPreWarmedOnTheFirstDay(t *testing.T) {
 	if learned, err = Learn(t.Context(), config); err != nil {
 		t.Fatal(err)
 	}
-	with, warmWith := firstHours(t, "histogram", learned["timer"], hours)
-	without, warmWithout := firstHours(t, "histogram", control.Learned{}, hours)
+	with, warmWith := firstHours(t, "histogram", learned["timer"])
+	without, warmWithout := firstHours(t, "histogram", control.Learned{})
 	if with > without || warmWith >= warmWithout {
 		t.Errorf("histogram had %d cold events and %d warm minutes with history, and %d and %d without", with, warmWith, without, warmWithout)
 	}

@@ -80,14 +80,14 @@ var listening = regexp.MustCompile(`"Listening on".* address=(\S+)`)
 
 // awaitAddress reads the port from the log, since one that was chosen beforehand might be taken meanwhile.
 func awaitAddress(t *testing.T, log io.Reader) string {
-	said := ""
+	var said strings.Builder
 	for lines := bufio.NewScanner(log); lines.Scan(); {
-		said += lines.Text() + "\n"
-		if found := listening.FindStringSubmatch(said); found != nil && strings.Contains(said, "Server is ready") {
+		said.WriteString(lines.Text() + "\n")
+		if found := listening.FindStringSubmatch(said.String()); found != nil && strings.Contains(said.String(), "Server is ready") {
 			go func() { _, _ = io.Copy(io.Discard, log) }()
 			return "http://" + found[1]
 		}
 	}
-	t.Fatalf("Prometheus did not start:\n%s", said)
+	t.Fatalf("Prometheus did not start:\n%s", &said)
 	return ""
 }

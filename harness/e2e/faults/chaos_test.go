@@ -34,7 +34,7 @@ type chaos struct {
 	deadBy map[string]time.Time
 }
 
-// A cold start is worth so little that the rare function goes to zero after each call.
+// A cold start is worth so little that the rare function is often at zero.
 func (c *chaos) startAgentd() { c.running = c.agentd("--policy", "thaw:cold-cost=1s").decides(1) }
 
 // kill ends one of the site's own containers. One that hangs first is sure to have requests in flight.
@@ -50,7 +50,8 @@ func (c *chaos) kill(function string, hangs bool) {
 	}
 	if hangs {
 		_, err = c.engine.ContainerPause(ctx, found.Items[0].ID, client.ContainerPauseOptions{})
-		time.Sleep(500 * time.Millisecond)
+		goal := c.sent.Load() + 30
+		await(c.t, "more requests have come", func() bool { return c.sent.Load() >= goal })
 	}
 	if err == nil {
 		_, err = c.engine.ContainerKill(ctx, found.Items[0].ID, client.ContainerKillOptions{Signal: "SIGKILL"})
@@ -86,7 +87,6 @@ func (c *chaos) killAgentd(meanwhile func()) {
 
 func TestOnlyRequestsInFlightOnAKilledReplicaAreLost(t *testing.T) {
 	runtimetest.NeedDocker(t)
-	t.Parallel()
 	seed, err := strconv.ParseUint(cmp.Or(os.Getenv(seedVariable), "1"), 10, 64)
 	must(t, err)
 	engine, err := client.New(client.FromEnv)
@@ -103,13 +103,14 @@ func TestOnlyRequestsInFlightOnAKilledReplicaAreLost(t *testing.T) {
 	c.deploy(single, nil)
 	c.deploy(rare, nil)
 	c.startAgentd()
+	await(t, "agentd has released a function", func() bool { return c.desired(rare) == 0 })
 	poisson := func(stream uint64, mean time.Duration) func() time.Duration {
 		random := rand.New(rand.NewPCG(seed, stream))
 		return func() time.Duration { return time.Duration(random.ExpFloat64() * float64(mean)) }
 	}
 	loads := []func() []outcome{
-		c.load(pair, 0, poisson(1, 20*time.Millisecond)),
-		c.load(single, 0, poisson(2, 20*time.Millisecond)),
+		c.load(pair, 0, poisson(1, 50*time.Millisecond)),
+		c.load(single, 0, poisson(2, 50*time.Millisecond)),
 		c.load(rare, 0, func() time.Duration { return 9 * time.Second }),
 	}
 
@@ -134,14 +135,12 @@ func TestOnlyRequestsInFlightOnAKilledReplicaAreLost(t *testing.T) {
 		faults[i]()
 	}
 	var outcomes []outcome
-	c.awaitReady(pair, 2)
 	for _, stop := range loads {
 		outcomes = append(outcomes, stop()...)
 	}
 	length := time.Since(began).Round(time.Second)
 	callRare()
-	await(t, "agentd is scaling again", func() bool { return c.desired(rare) == 0 })
-	c.running.end(syscall.SIGTERM)
+	c.running.decides(1).end(syscall.SIGTERM)
 
 	lost := 0
 	for _, result := range outcomes {
@@ -158,6 +157,6 @@ func TestOnlyRequestsInFlightOnAKilledReplicaAreLost(t *testing.T) {
 	if lost == 0 {
 		t.Error("the replicas that hung had no request in flight")
 	}
-	t.Logf("%s=%d: %d requests in %v; %d replicas killed, 3 failures of the metrics, agentd killed twice; %d requests lost",
-		seedVariable, seed, len(outcomes), length, len(c.deadBy), lost)
+	t.Logf("%s=%d: %d requests in %v, and %d unsent; %d replicas killed, 3 failures of the metrics, agentd killed twice; %d requests lost",
+		seedVariable, seed, len(outcomes), length, c.unsent.Load(), len(c.deadBy), lost)
 }

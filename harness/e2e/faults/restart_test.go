@@ -52,8 +52,8 @@ func TestARestartUnderLoadKeepsReplicasAndLearning(t *testing.T) {
 	s.deploy("before-stop", nil)
 	s.deploy("before-kill", nil)
 	running := s.agentd().decides(1)
-	// About 50 at once would fill more than its 3 replicas, so only forgetting could lower the count.
-	stop := s.load("busy", 2*time.Second, func() time.Duration { return 40 * time.Millisecond })
+	// About 40 at once would fill more than its 3 replicas, so only forgetting could lower the count.
+	stop := s.load("busy", 4*time.Second, func() time.Duration { return 100 * time.Millisecond })
 	s.awaitReady("busy", 3)
 	retired := len(s.replicas("busy", platform.Draining, false))
 

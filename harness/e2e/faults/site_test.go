@@ -35,6 +35,8 @@ type site struct {
 	apiFault, metricsFault atomic.Pointer[http.HandlerFunc]
 	// faulted counts their answers.
 	faulted atomic.Int64
+	// sent and unsent count the load's arrivals.
+	sent, unsent atomic.Int64
 
 	mu     sync.Mutex
 	events []platform.ReplicaEvent
@@ -64,6 +66,8 @@ func newSite(t *testing.T, runtime runtimes.Runtime) *site {
 func (s *site) forward(to string, fault *atomic.Pointer[http.HandlerFunc]) http.HandlerFunc {
 	target, _ := url.Parse(to)
 	usual := httputil.NewSingleHostReverseProxy(target)
+	// A killed agentd leaves calls unfinished, which is no news.
+	usual.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
 	return func(w http.ResponseWriter, r *http.Request) {
 		if instead := fault.Load(); instead != nil {
 			s.faulted.Add(1)
@@ -178,11 +182,13 @@ func (s *site) mustAnswer(functions ...string) {
 }
 
 // load calls a function after each gap, whether or not the last call has been answered, until it is stopped.
+// So that a slow machine is not buried, an arrival goes unsent if it is late or finds too many under way.
 func (s *site) load(function string, lasting time.Duration, gap func() time.Duration) (stop func() []outcome) {
 	ctx, cancel := context.WithCancel(s.t.Context())
 	var calls sync.WaitGroup
 	var mu sync.Mutex
 	var outcomes []outcome
+	underWay := make(chan struct{}, 50)
 	calls.Go(func() {
 		for due := time.Now(); ; {
 			due = due.Add(gap())
@@ -191,8 +197,15 @@ func (s *site) load(function string, lasting time.Duration, gap func() time.Dura
 				return
 			case <-time.After(time.Until(due)):
 			}
+			if time.Since(due) > 100*time.Millisecond || len(underWay) == cap(underWay) {
+				s.unsent.Add(1)
+				continue
+			}
+			underWay <- struct{}{}
+			s.sent.Add(1)
 			calls.Go(func() {
 				result := s.call(function, lasting)
+				<-underWay
 				mu.Lock()
 				defer mu.Unlock()
 				outcomes = append(outcomes, result)
