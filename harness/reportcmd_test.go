@@ -132,10 +132,16 @@ func TestALargeTraceKeepsTheDetailsOfAFewFunctions(t *testing.T) {
 	}
 	arm, rows := summary.Arms[1], map[string]int{}
 	var each, total int64
-	for row := range results.ReadTimeline(t.Context(), dir, arm) {
+	for row, err := range results.ReadTimeline(t.Context(), dir, arm) {
+		if err != nil {
+			t.Fatal(err)
+		}
 		rows[row.Function], each = rows[row.Function]+1, each+row.Requests
 	}
-	for row := range results.ReadTimelineTotal(t.Context(), dir, arm) {
+	for row, err := range results.ReadTimelineTotal(t.Context(), dir, arm) {
+		if err != nil {
+			t.Fatal(err)
+		}
 		total += row.Requests
 	}
 	for name, count := range rows {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -116,6 +117,8 @@ func (c charts) trade(curves []curve, best choice) figure {
 	}
 	plot.X.Log = spansWidely(all, func(p chart.Point) float64 { return p.X })
 	plot.Y.Log = spansWidely(all, func(p chart.Point) float64 { return p.Y })
+	// The highest mark needs room for its label.
+	plot.Y.Include = []float64{1.05 * slices.MaxFunc(all, func(a, b chart.Point) int { return cmp.Compare(a.Y, b.Y) }).Y}
 	return c.figure("cold-starts-and-memory", "Cold starts against idle memory", caption, plot)
 }
 

@@ -28,8 +28,8 @@ func jagged(s results.Summary) digest.Digest {
 	const bins = 240
 	random, width := rand.New(rand.NewPCG(1, 2)), time.Duration(s.Scenario.ScoredSeconds)*time.Second/bins
 	timeline := func() (all digest.Timeline) {
-		for i := range time.Duration(bins) {
-			all = append(all, digest.Bin{From: i * width, To: (i + 1) * width, TimelineBin: results.TimelineBin{
+		for from := time.Duration(0); len(all) < bins; from += width {
+			all = append(all, digest.Bin{From: from, To: from + width, TimelineBin: results.TimelineBin{
 				Requests: random.Int64N(100), ColdStarts: random.Int64N(9), ReplicaSeconds: 1000 * random.Float64(),
 			}})
 		}

@@ -35,7 +35,10 @@ const (
 )
 
 // The subfolders of a run's that hold its report's tables and charts.
-const TablesFolder, ChartsFolder = "tables", "charts"
+const (
+	TablesFolder = "tables"
+	ChartsFolder = "charts"
+)
 
 // ErrTaken means that a folder already holds something, which a run never overwrites.
 var ErrTaken = errors.New("already exists and is not an empty folder")

@@ -21,6 +21,9 @@ func (s Summary) validate() error {
 		return errors.New("price_per_gib_hour is out of range")
 	}
 	for _, arm := range s.Arms {
+		if len(s.Runs) == 0 && (arm.Run != 0 || arm.Unlike != nil) {
+			return fmt.Errorf("%q is from another run, but the summary lists none", arm.Policy)
+		}
 		fits := plausible(arm.Measures)
 		for i := range arm.Functions {
 			fits = fits && plausible(arm.Functions[i].Measures)
