@@ -224,6 +224,20 @@ func TestStateFollowsTheGatewayToANewURL(t *testing.T) {
 	beside(t, gateway.URL).logs("folder=" + unit + "\n").stop()
 }
 
+func TestAnEvaluationsCopiesAreNotSeenEvenWithAll(t *testing.T) {
+	gateway, home := site(t)
+	const copied = "thaw-abcdefgh-1-f"
+	gateway.Deploy(openfaas.Deployment{Service: copied, Settings: openfaas.Settings{Labels: map[string]string{openfaas.RunLabel: "abcdefgh"}}})
+	daemon := beside(t, gateway.URL, "--policy", "keepalive:idle=1s").ready()
+	daemon.until("it has scaled the other function", func() bool { return gateway.Function("f").Replicas == 0 })
+	_, status := daemon.get("/status")
+	daemon.stop()
+	saved, _ := filepath.Glob(filepath.Join(home, "thaw", "*", "*", copied+"*"))
+	if scales := gateway.Function(copied).Scales; scales > 0 || len(saved) > 0 || strings.Contains(string(status)+daemon.log(), copied) {
+		t.Errorf("it scaled the copy %d times, saved %v, and said:\n%s\n%s", scales, saved, status, daemon.log())
+	}
+}
+
 func TestADryRunChangesNothingAndEndsWithItsComparison(t *testing.T) {
 	gateway, _ := site(t)
 	daemon := beside(t, gateway.URL, "--dry-run", "--policy", "keepalive:idle=1s").logs("would scale")

@@ -77,7 +77,7 @@ func (f *flags) daemon(set *pflag.FlagSet, kinds []policy.Kind) (*daemon, error)
 		return nil, errors.New("--gateway is required, with --metrics or --prometheus; see 'agentd --help'")
 	}
 	d := &daemon{
-		Config: loop.Config{All: f.all, DryRun: f.dryRun, Slots: control.DefaultSlots, Patience: resizePatience},
+		Config: loop.Config{Only: openfaas.Status.Lasting, All: f.all, DryRun: f.dryRun, Slots: control.DefaultSlots, Patience: resizePatience},
 		lag:    policy.SecondsIn(f.metricsLag), stateDir: f.state, listen: f.listen, mustListen: set.Changed("listen"),
 	}
 	var problems []error

@@ -53,7 +53,7 @@ func (d *daemon) list(ctx context.Context) (all []openfaas.Status, _ error) {
 		}
 		for _, function := range functions {
 			// A provider with one namespace may answer for any with the same list.
-			if name := function.QualifiedName(); !seen[name] {
+			if name := function.QualifiedName(); !seen[name] && d.Only(function) {
 				all, seen[name] = append(all, function), true
 			}
 		}

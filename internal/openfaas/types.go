@@ -23,6 +23,9 @@ const (
 	CodeLabel      = "code"
 )
 
+// RunLabel marks a function that Thaw deployed for a while, to evaluate or to probe. Its value is the run's ID.
+const RunLabel = "thaw.run"
+
 // LongestSeries is the longest value of FunctionLabel that a function can have: two DNS labels and a dot.
 const LongestSeries = 127
 
@@ -67,6 +70,9 @@ type Status struct {
 
 // Series is the value of FunctionLabel in the function's metrics.
 func (s Status) Series() string { return s.Name + "." + cmp.Or(s.Namespace, DefaultNamespace) }
+
+// Lasting reports whether it is someone's own function, and not one with RunLabel.
+func (s Status) Lasting() bool { return s.Labels[RunLabel] == "" }
 
 // QualifiedName has the namespace after a dot, unless that is DefaultNamespace.
 func (s Status) QualifiedName() string {
