@@ -2,7 +2,13 @@
 // into what each function was asked to do since the last reading.
 package demand
 
-import "context"
+import (
+	"context"
+	"errors"
+)
+
+// ErrNoFunction is in the error of a Read for which every server answered, and none had a function's series.
+var ErrNoFunction = errors.New("the gateway knows of no function yet")
 
 // Source is one reader's view of an installation's metrics. It is not safe for concurrent use.
 type Source interface {

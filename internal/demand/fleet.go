@@ -174,6 +174,10 @@ func (f *fleet) check() error {
 		return nil
 	}
 	f.doubts = nil
+	empty := func(err error) bool { return errors.Is(err, ErrNoFunction) }
+	if worse := slices.DeleteFunc(slices.Clone(problems), empty); len(worse) > 0 {
+		problems = worse
+	}
 	return errors.Join(problems[:min(len(problems), mostDoubts)]...)
 }
 

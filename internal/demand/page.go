@@ -71,8 +71,8 @@ func port(address *url.URL) string {
 func (p *page) fetch(ctx context.Context, now int64) error {
 	err := p.get(ctx, now)
 	switch {
-	case err == nil:
-		return nil
+	case err == nil, errors.Is(err, ErrNoFunction):
+		return err
 	case ctx.Err() != nil:
 		return errors.New("it did not answer in time")
 	}

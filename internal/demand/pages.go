@@ -67,7 +67,11 @@ func (p *Pages) Read(ctx context.Context, now int64) (Sample, error) {
 		p.fleet.doubts = nil
 		return Sample{}, errors.Join(unknown...)
 	}
-	return p.fleet.sample(now)
+	sample, err := p.fleet.sample(now)
+	if len(unknown) > 0 && errors.Is(err, ErrNoFunction) {
+		err = errors.Join(unknown...)
+	}
+	return sample, err
 }
 
 // lookUp renews the hosts' addresses now and then, and at once if a page has failed.

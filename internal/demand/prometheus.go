@@ -67,7 +67,7 @@ func (p *Prometheus) Read(ctx context.Context, now int64) (Sample, error) {
 	}
 	if len(p.targets) == 0 {
 		p.discoverAt = now
-		return Sample{}, p.live.NoTargets()
+		return Sample{}, fmt.Errorf("%w, unless %w", p.live.NoTargets(), ErrNoFunction)
 	}
 	sample, err := p.fleet.sample(now)
 	if err != nil {

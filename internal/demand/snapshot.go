@@ -164,7 +164,7 @@ func (s *snapshot) end() error {
 	case s.deployed > mostFunctions:
 		return fmt.Errorf("it has over %d functions, which is the limit", mostFunctions)
 	case len(s.functions) == 0:
-		return fmt.Errorf("it has neither %s nor %s, so it is not a gateway's, or the gateway knows of no function yet", openfaas.MetricReplicas, openfaas.MetricStarted)
+		return fmt.Errorf("it has neither %s nor %s, so it is not a gateway's, or %w", openfaas.MetricReplicas, openfaas.MetricStarted, ErrNoFunction)
 	// A gateway that has yet to poll the replicas still shows the process's metrics, which come last.
 	case s.deployed == 0 && s.born == 0:
 		return fmt.Errorf("it lacks %s, so it seems cut short", openfaas.MetricReplicas)
