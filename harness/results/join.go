@@ -76,6 +76,9 @@ func Join(runs []Run) Summary {
 			joined.Arms, joined.Frontier = append(joined.Arms, arm), append(joined.Frontier, curve)
 		}
 	}
+	joined.NotRun = slices.DeleteFunc(joined.NotRun, func(left NotRun) bool {
+		return slices.ContainsFunc(joined.Arms, func(arm Arm) bool { return arm.Policy == left.Policy })
+	})
 	SetRatios(joined.Arms)
 	if slices.ContainsFunc(joined.Frontier, func(c Curve) bool { return len(c.Points) > 0 }) && joined.Arms[0].Complete {
 		Compare(joined.Frontier, joined.Arms)

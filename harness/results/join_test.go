@@ -54,6 +54,15 @@ func TestWhatChangesNoFigureLeavesRunsComparable(t *testing.T) {
 	}
 }
 
+func TestAPolicyThatAnotherRunPlayedIsNoLongerListedAsNotRun(t *testing.T) {
+	first, second := releasedRun(t), releasedRun(t)
+	first.Arms, second.Arms = first.Arms[:1], second.Arms[1:]
+	first.NotRun = []results.NotRun{{Policy: second.Arms[0].Policy}, {Policy: "neither"}}
+	if got := results.Join([]results.Run{first, second}).NotRun; len(got) != 1 || got[0].Policy != "neither" {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestAnImpossibleSummaryIsRefused(t *testing.T) {
 	dir := edited(t, "summary.json", func(text string) string {
 		return strings.Replace(text, `"cold_starts": `, `"cold_starts": -1, "was": `, 1)
