@@ -97,6 +97,24 @@ func TestTheCountIsRightWhateverTheGatewaysClock(t *testing.T) {
 	})
 }
 
+// What the count lacks is the time that no status shows. Dating a stop later would only hide that behind another error.
+func TestPollingAddsNoBiasToReplicaTime(t *testing.T) {
+	const calls = 100
+	w := &world{oneWay: ms, startUp: time.Second, run: 10 * ms, idle: 2345 * ms}
+	for i := range time.Duration(calls) {
+		// Each call comes at another phase of the polls.
+		w.call(origin.Add(time.Second + i*(10*time.Second+PollEvery/calls)))
+	}
+	end := w.lives[calls-1].Gone.Add(time.Second)
+	var excess time.Duration
+	for i, life := range Take(w.polls(end), w.exchanges, 1, end).Lives {
+		excess += life.Gone.Sub(life.Asked) - w.lives[i].Gone.Sub(w.lives[i].Asked)
+	}
+	if mean := excess / calls; mean.Abs() > 10*ms {
+		t.Errorf("each life is out by %v on average", mean)
+	}
+}
+
 // steady polls from the origin, with each pair of desired and ready counts held for a second.
 func steady(counts ...[2]int) (polls Polls) {
 	for i := range 2 * len(counts) {

@@ -22,7 +22,7 @@ func (e *examination) checkAutoscalers(ctx context.Context) {
 	case provider.Community():
 		e.checkAlertmanager(ctx, switchOff)
 	default:
-		e.add(autoscalers, OK, "This platform has none of its own. A second agentd would show only under --probe, and only if it has --all.", "")
+		e.add(autoscalers, OK, "This platform has none of its own. Another agentd would not show here.", "")
 	}
 }
 

@@ -63,7 +63,7 @@ func (e *examination) add(name string, verdict Verdict, finding, remedy string) 
 }
 
 func (e *examination) manages(function openfaas.Status) bool {
-	return loop.Config{All: e.All}.Manages(function)
+	return function.Lasting() && loop.Config{All: e.All}.Manages(function)
 }
 
 func where(functions []openfaas.Status, holds func(openfaas.Status) bool) []openfaas.Status {

@@ -66,9 +66,18 @@ func (e *examination) checkLimits() {
 	case tried == "":
 		e.add("limits", Unknown, "They were not tried, since something else writes the count.", "")
 	case found.Narrowed != "":
-		e.add("limits", Warn, "Zero does not work: "+found.Narrowed+"."+tried,
+		verdict, finding := Warn, "Zero does not work: "+found.Narrowed+"."+tried
+		if exposed := where(e.managed, mayGoToZero); found.Stranded && len(exposed) > 0 {
+			verdict, finding = Fail, finding+" agentd would scale "+names(exposed)+" to zero, and calls would then fail."
+		}
+		e.add("limits", verdict, finding,
 			"Turn on the gateway's scale_from_zero (Helm: gateway.scaleFromZero=true), or label each managed function "+openfaas.MinLabel+"=1.")
 	default:
 		e.add("limits", OK, fmt.Sprintf("A function went to zero, and a call woke it in %v.%s", found.Wake.Round(10*time.Millisecond), tried), "")
 	}
+}
+
+func mayGoToZero(function openfaas.Status) bool {
+	scaling, err := function.Scaling()
+	return err == nil && !scaling.NeverZero
 }

@@ -49,9 +49,9 @@ func (e *examination) checkFunctions() {
 func (e *examination) checkLeftovers() {
 	told := map[string]bool{"": true}
 	for _, f := range e.functions {
-		if id := f.Labels[remote.RunLabel]; !told[id] && openfaas.CheckName(id) == nil {
+		if id := f.Labels[openfaas.RunLabel]; !told[id] && openfaas.CheckName(id) == nil {
 			told[id] = true
-			own := where(e.functions, func(other openfaas.Status) bool { return other.Labels[remote.RunLabel] == id })
+			own := where(e.functions, func(other openfaas.Status) bool { return other.Labels[openfaas.RunLabel] == id })
 			e.add("leftovers", Warn, "A run of Thaw that is still going, or was killed, deployed "+names(own)+".",
 				"If it is over, run:\n  "+remote.RemovalCommand(e.site.URL, f.Namespace, id))
 		}

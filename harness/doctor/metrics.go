@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -23,13 +24,14 @@ func (e *examination) checkMetrics(ctx context.Context) {
 		return
 	}
 	sample, err := e.site.NewDemand().Read(ctx, time.Now().Unix())
-	if err != nil {
-		verdict := Fail
-		if len(e.functions) == 0 {
-			// A gateway with no functions has no series to show.
-			verdict = Unknown
+	if len(e.functions) == 0 && errors.Is(err, demand.ErrNoFunction) {
+		// A probe brings a function of its own.
+		if !e.Probe {
+			e.add("metrics", Unknown, "Their address answers, but with no function yet nothing shows that they are this gateway's.", tryProbe)
 		}
-		e.add("metrics", verdict, "They cannot be read: "+err.Error(), "Check that --metrics is the gateway's port 8082, or that this Prometheus scrapes it.")
+		return
+	} else if err != nil {
+		e.add("metrics", Fail, "They cannot be read: "+err.Error(), "Check that --metrics is the gateway's port 8082, or that this Prometheus scrapes it.")
 		return
 	}
 	settled := where(e.functions, func(f openfaas.Status) bool { return time.Since(f.CreatedAt) > metricsSettle })

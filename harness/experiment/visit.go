@@ -208,6 +208,7 @@ func (v *Visit) Run(ctx context.Context, folder *results.Folder) (results.Summar
 	}
 	summary.Notes = slices.Concat(v.findings, summary.Notes, []string{
 		"Cold starts, waits, queueing and replica time are inferred from polled status and the requests' timing. " +
+			"The time that a replica takes to stop is not counted, which favours an arm that stops replicas often. " +
 			"Latency includes the network, and the machine is the one that sent the load. CPU and memory use are unknown.",
 	})
 	var leftBehind *remote.LeftBehind

@@ -65,7 +65,7 @@ func (s *visitStage) setUp(ctx context.Context, states []sim.State, waiting func
 	config.Transport, config.Judge = s.site.Invoker, s.judge
 	copies := make([]*remote.Copy, len(s.fitted))
 	for i, function := range s.fitted {
-		deployment := s.guest.ForPlatform(function, s.found.Allowed)
+		deployment := s.guest.ForPlatform(function, s.functions[i].Scaling)
 		if runsPolicy(s.spec) {
 			deployment = s.guest.ForPolicy(function, s.functions[i].Scaling)
 		}

@@ -58,7 +58,7 @@ func (v *Visit) NewBatch() *Batch {
 
 // Owns reports whether the batch deployed a function: a name alone proves nothing.
 func (b *Batch) Owns(status openfaas.Status) bool {
-	return status.Labels[RunLabel] == b.ID && strings.HasPrefix(status.Name, b.prefix)
+	return status.Labels[openfaas.RunLabel] == b.ID && strings.HasPrefix(status.Name, b.prefix)
 }
 
 // nameFor numbers a name that has to be cut, since two could be cut alike.
@@ -71,11 +71,11 @@ func (b *Batch) nameFor(original string) string {
 	return name[:longestName-len(number)] + number
 }
 
-// Deploy creates a copy of a function, which no agentd is told to manage and no connector calls.
+// Deploy creates a copy of a function, which no agentd manages and no connector calls.
 func (b *Batch) Deploy(ctx context.Context, function openfaas.Deployment) (*Copy, error) {
 	c := &Copy{Name: b.nameFor(function.Service)}
 	function.Service, function.Namespace = c.Name, b.Namespace
-	function.Labels, function.Annotations = labelled(function.Labels, RunLabel, b.ID), maps.Clone(function.Annotations)
+	function.Labels, function.Annotations = labelled(function.Labels, openfaas.RunLabel, b.ID), maps.Clone(function.Annotations)
 	delete(function.Labels, loop.ManageLabel)
 	maps.DeleteFunc(function.Annotations, func(key, _ string) bool { return slices.Contains(triggers, key) })
 	if c.Route = c.Name; b.Namespace != "" {

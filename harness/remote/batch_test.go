@@ -4,7 +4,9 @@ import (
 	"context"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -43,7 +45,7 @@ func closeLeaving(ctx context.Context, t *testing.T, g *openfaastest.Gateway, b 
 		t.Errorf("want %v left, got %v and %v", names, g.Names(), err)
 	}
 	for _, name := range names {
-		if f := g.Function(name); f.Updates+f.Scales > 0 || f.Labels[RunLabel] != "" {
+		if f := g.Function(name); f.Updates+f.Scales > 0 || f.Labels[openfaas.RunLabel] != "" {
 			t.Errorf("someone else's function became %+v", f)
 		}
 	}
@@ -112,6 +114,25 @@ func TestLostAnswersAndPassingFailuresLeaveNothing(t *testing.T) {
 	})
 }
 
+func TestAProxysNotFoundIsNotTakenForARemoval(t *testing.T) {
+	onEachEdition(t, func(t *testing.T, g *openfaastest.Gateway, b *Batch) {
+		if _, err := b.Deploy(t.Context(), function("shop")); err != nil {
+			t.Fatal(err)
+		}
+		var calls atomic.Int64
+		proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if calls.Add(1) <= 3 {
+				http.NotFound(w, r)
+			} else {
+				g.Config.Handler.ServeHTTP(w, r)
+			}
+		}))
+		defer proxy.Close()
+		b.Gateway, _ = openfaas.NewClient(proxy.URL, openfaastest.Password)
+		closeLeaving(t.Context(), t, g, b)
+	})
+}
+
 func TestADeployThatIsInterruptedIsStillRemoved(t *testing.T) {
 	onEachEdition(t, func(t *testing.T, g *openfaastest.Gateway, b *Batch) {
 		ctx, interrupt := context.WithCancel(t.Context())
@@ -152,7 +173,14 @@ func TestTheRemovalCommandRemovesJustTheRunsFunctions(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		shell := exec.CommandContext(t.Context(), "sh", "-c", `faas-cli login --gateway "$1" --password-stdin && `+RemovalCommand(g.URL, "", b.ID), "sh", g.URL)
+		// The second time nothing is left, and the stack that names the originals is at hand.
+		removal := RemovalCommand(g.URL, "", b.ID)
+		shell := exec.CommandContext(t.Context(), "sh", "-c", `faas-cli login --gateway "$1" --password-stdin && `+removal+" && "+removal, "sh", g.URL)
+		shell.Dir = t.TempDir()
+		stack := "provider: {name: openfaas}\nfunctions: {shop: {image: example.test/shop:1}}\n"
+		if err := os.WriteFile(filepath.Join(shell.Dir, "stack.yml"), []byte(stack), 0o600); err != nil {
+			t.Fatal(err)
+		}
 		shell.Stdin, shell.Env = strings.NewReader(openfaastest.Password), append(shell.Environ(), "OPENFAAS_CONFIG="+t.TempDir())
 		if output, err := shell.CombinedOutput(); err != nil || !slices.Equal(g.Names(), []string{"shop"}) {
 			t.Errorf("got %v and %v\n%s", g.Names(), err, output)

@@ -106,10 +106,14 @@ var ErrLocalImage = errors.New("a real installation cannot pull the built-in ima
 	"Set THAW_IMAGE to a name that you can push and it can pull (without credentials, on Community Edition), and in Thaw's source folder run:\n" +
 	"  faas-cli build -f stack.yml --filter hello-world && faas-cli push -f stack.yml --filter hello-world")
 
-// ForPlatform gives the installation's own autoscaler its best case: zero, unless the function's labels rule that out.
-func (v *Visit) ForPlatform(function openfaas.Deployment, allowed openfaas.Range) openfaas.Deployment {
-	if scaling, _ := function.PlatformScaling(); Commercial(v.Provider) {
-		function.Labels = labelled(function.Labels, ScaleZero, strconv.FormatBool(allowed.Least == 0 && !scaling.NeverZero))
+// ForPlatform gives the installation's own autoscaler the bounds that a policy gets, zero included. Otherwise the
+// labels of a function that has been handed over would hold it at one replica.
+func (v *Visit) ForPlatform(function openfaas.Deployment, bounds openfaas.Scaling) openfaas.Deployment {
+	if bounds.Firm {
+		function.Labels = labelled(function.Labels, ScaleMin, strconv.Itoa(bounds.Min), ScaleMax, strconv.Itoa(bounds.Max))
+	}
+	if Commercial(v.Provider) {
+		function.Labels = labelled(function.Labels, ScaleZero, strconv.FormatBool(!bounds.NeverZero))
 	}
 	return function
 }
@@ -130,12 +134,12 @@ func (v *Visit) ForPolicy(function openfaas.Deployment, bounds openfaas.Scaling)
 
 // SwitchOff says how to stop whatever else sets a function's replicas.
 func SwitchOff(p openfaas.Provider) string {
-	const agentd = "stop any agentd that runs with --all"
+	const others = "stop any other controller of replicas"
 	switch {
 	case p.Community():
-		return "switch Alertmanager off (kubectl scale -n openfaas deploy/alertmanager --replicas=0), which stops autoscaling for every function, and " + agentd
+		return "switch Alertmanager off (kubectl scale -n openfaas deploy/alertmanager --replicas=0), which stops autoscaling for every function, and " + others
 	case Commercial(p) && !p.Faasd():
-		return agentd + " and any other controller of replicas; failing that, set the Helm value autoscaler.enabled=false, which stops autoscaling for every function"
+		return others + "; failing that, set the Helm value autoscaler.enabled=false, which stops autoscaling for every function"
 	}
-	return agentd + " and any other controller of replicas"
+	return others
 }

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -11,7 +12,7 @@ import (
 // countedWithin is how long past their stated lag the metrics get to show a call.
 const countedWithin = 3 * time.Second
 
-// Coverage is how many of a probe's calls the metrics showed.
+// Coverage is how many of a probe's successful calls the metrics showed.
 type Coverage struct {
 	Sent, Shown int
 	// Delay is how long after the last answer they had shown them all.
@@ -25,13 +26,15 @@ func (c *Coverage) Problem() error {
 	switch {
 	case c.Err != nil:
 		return c.Err
+	case c.Sent == 0:
+		return errors.New("none of the probe's calls succeeded, so the metrics could not be checked")
 	case 10*c.Shown < 9*c.Sent:
 		return fmt.Errorf("the metrics showed %d of the probe's %d calls, so they are stale or those of only some of the gateway's replicas", c.Shown, c.Sent)
 	}
 	return nil
 }
 
-// meter adds up one function's finished calls, as a source of metrics tells them.
+// meter adds up one function's successful calls, as a source of metrics tells them.
 type meter struct {
 	source demand.Source
 	series string
@@ -65,7 +68,7 @@ func (m *meter) read(ctx context.Context) {
 		if m.readings++; sample.Doubt != "" {
 			m.doubt, m.doubted = sample.Doubt, m.doubted+1
 		}
-		m.listed, m.shown, m.lag = m.listed || listed, m.shown+function.Finished, time.Duration(sample.Lag)*time.Second
+		m.listed, m.shown, m.lag = m.listed || listed, m.shown+function.Finished-function.Errors, time.Duration(sample.Lag)*time.Second
 	}
 }
 

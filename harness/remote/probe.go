@@ -40,6 +40,8 @@ type Findings struct {
 	// Allowed is the edition's range, less what was found not to work, which Narrowed explains.
 	Allowed  openfaas.Range
 	Narrowed string
+	// Stranded says that a function can be set to zero, where calls to it fail.
+	Stranded bool
 	// Wake is how long a call took that found no replica. It is zero unless one was tried and succeeded.
 	Wake time.Duration
 	// Granted is what came of asking for six replicas. It is zero unless that was tried.

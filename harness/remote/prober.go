@@ -176,7 +176,7 @@ func (r *prober) tryLimits(ctx context.Context, found *Findings) (err error) {
 	sleep(ctx, 2*pause)
 	began := time.Now()
 	if _, err := r.call(ctx); err != nil {
-		found.Allowed.Least = 1
+		found.Allowed.Least, found.Stranded = 1, true
 		found.Narrowed = fmt.Sprintf("a call did not wake a function from zero (%v), so the gateway's scale_from_zero may be off", err)
 	} else {
 		found.Wake = time.Since(began)

@@ -16,9 +16,6 @@ import (
 	"github.com/thaw/thaw/internal/plain"
 )
 
-// RunLabel marks a function that Thaw deployed for a while. Its value is the run's ID.
-const RunLabel = "thaw.run"
-
 const (
 	idLength = 8
 	// patience is how long a call is tried again after failures that may pass.
@@ -50,13 +47,15 @@ func Begin(ctx context.Context, site *installation.Installation, namespace strin
 
 func prefixOf(id string) string { return "thaw-" + id + "-" }
 
-// RemovalCommand removes what a run left behind.
+// RemovalCommand removes what a run left behind. It must not call faas-cli remove with no name, as plain xargs would
+// when nothing is left: that removes every function of the working folder's stack.yml.
 func RemovalCommand(gateway, namespace, id string) string {
-	where := "--gateway " + plain.ShellWord(gateway)
+	// Without the slash, faas-cli takes its default URL for no choice, and prefers OPENFAAS_URL.
+	where := "--gateway " + plain.ShellWord(gateway+"/")
 	if namespace != "" {
 		where += " --namespace " + plain.ShellWord(namespace)
 	}
-	return fmt.Sprintf("faas-cli list -q %[1]s | grep %[2]s | xargs -n1 faas-cli remove %[1]s", where, plain.ShellWord("^"+prefixOf(id)))
+	return fmt.Sprintf("faas-cli list -q %[1]s | grep %[2]s | xargs -I @ faas-cli remove @ %[1]s", where, plain.ShellWord("^"+prefixOf(id)))
 }
 
 // IfKilled tells the user, before anything is deployed, how to clean up after a run that could not.

@@ -47,8 +47,12 @@ func (b *Batch) remove(ctx context.Context, c *Copy) error {
 	awaitedUntil := time.Now().Add(lateLanding)
 	var failure error
 	for asked := false; ; {
+		// While the gateway is away, a proxy before it may answer 404 to everything.
+		_, away := b.Gateway.Provider(ctx)
 		status, found, err := b.find(ctx, c.Name)
 		switch {
+		case !found && codeOf(away) == http.StatusNotFound:
+			failure = away
 		case err != nil:
 			return errors.Join(failure, err)
 		case !found && c.doubtful && time.Now().After(awaitedUntil):

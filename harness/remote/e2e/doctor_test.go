@@ -15,6 +15,7 @@ import (
 
 	"github.com/thaw/thaw/harness/doctor"
 	"github.com/thaw/thaw/harness/remote"
+	"github.com/thaw/thaw/internal/openfaas"
 	"github.com/thaw/thaw/internal/openfaas/openfaastest"
 )
 
@@ -69,11 +70,12 @@ func TestDoctorReadsLabelsAndChangesNothing(t *testing.T) {
 	deploy(g, "trapped", map[string]string{remote.ScaleFactor: "0"})
 	deploy(g, "garbled", map[string]string{"thaw.max": "many\x1b[2J"})
 	deploy(g, "unclear", map[string]string{"thaw.manage": "yes"})
-	deploy(g, "thaw-abcdefgh-1-shop", map[string]string{remote.RunLabel: "abcdefgh"})
+	deploy(g, "thaw-abcdefgh-1-shop", map[string]string{openfaas.RunLabel: "abcdefgh"})
 	examine(t, g.URL, metricsOf(g)).exits(0).finds("functions", doctor.Warn, "scale none").finds("limits", doctor.Warn, "never zero").
 		finds("labels", doctor.Warn, "404").finds("labels", doctor.Warn, "garbled: label thaw.max").finds("labels", doctor.Warn, "neither true nor false on unclear").
 		finds("leftovers", doctor.Warn, "^thaw-abcdefgh-").finds("autoscalers", doctor.Unknown, "deploy/alertmanager")
-	examine(t, g.URL, metricsOf(g), "--all").exits(1).finds("labels", doctor.Fail, "404").finds("labels", doctor.Fail, "garbled")
+	examine(t, g.URL, metricsOf(g), "--all").exits(1).finds("labels", doctor.Fail, "404").finds("labels", doctor.Fail, "garbled").
+		finds("functions", doctor.OK, "3 of 4")
 
 	text := thaw(t.Context(), t, "doctor", "--gateway", g.URL, metricsOf(g)).exits(0).says("UNKNOWN  autoscalers", "as far as could be told").stdout
 	for line := range strings.Lines(text) {
@@ -166,4 +168,46 @@ func TestDoctorNoticesOneGatewayOfSeveral(t *testing.T) {
 	}))
 	defer balancer.Close()
 	examine(t, balancer.URL, metricsOf(g), "--probe", probeImage, shortProbe).exits(1).finds("coverage", doctor.Fail, "only some of the gateway's replicas")
+}
+
+func TestDoctorDoesNotPassMetricsThatNoCallHasTried(t *testing.T) {
+	t.Parallel()
+	g := openfaastest.StartWith(t, openfaastest.Community, quickStart)
+	var calls atomic.Int64
+	g.Intercept(openfaastest.Invoke, func(w http.ResponseWriter, r *http.Request, usual http.Handler) {
+		if calls.Add(1) == 1 {
+			usual.ServeHTTP(w, r)
+		} else {
+			w.WriteHeader(http.StatusTooManyRequests)
+		}
+	})
+	examine(t, g.URL, metricsOf(g), "--probe", probeImage, shortProbe).finds("coverage", doctor.Fail, "none of the probe's calls succeeded")
+}
+
+func TestDoctorFailsWhereAgentdWouldLeaveAFunctionUncallable(t *testing.T) {
+	t.Parallel()
+	options := quickStart
+	options.NoScaleFromZero = true
+	g := openfaastest.StartWith(t, openfaastest.Standard, options)
+	deploy(g, "awake", map[string]string{"thaw.manage": "true", "thaw.min": "1"})
+	examine(t, g.URL, metricsOf(g), "--probe", probeImage, shortProbe).finds("limits", doctor.Warn, "scale_from_zero")
+	deploy(g, "shop", handedOver)
+	examine(t, g.URL, metricsOf(g), "--probe", probeImage, shortProbe).finds("limits", doctor.Fail, "would scale shop to zero")
+}
+
+func TestDoctorTellsUnreadableMetricsFromAGatewayWithNothingToShow(t *testing.T) {
+	t.Parallel()
+	g := openfaastest.Start(t, openfaastest.Standard)
+	prometheus := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"status": "success", "data": {"resultType": "vector", "result": []}}`)
+	}))
+	defer prometheus.Close()
+	broken := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	defer broken.Close()
+	for _, empty := range []string{metricsOf(g), "--prometheus=" + prometheus.URL} {
+		examine(t, g.URL, empty).exits(0).finds("metrics", doctor.Unknown, "no function yet")
+	}
+	for _, unreadable := range [][]string{{"--metrics", broken.URL}, {"--prometheus", broken.URL}, {metricsOf(g), "--metrics", broken.URL}} {
+		examine(t, g.URL, unreadable...).exits(1).finds("metrics", doctor.Fail, "cannot be read")
+	}
 }

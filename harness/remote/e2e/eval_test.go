@@ -86,7 +86,7 @@ func TestOnStandardBothArmsRunBesideItsAutoscalerAndOtherPeoplesFunctions(t *tes
 	stack := shopStack("secrets: [key]", `labels: {thaw.manage: "true", team: red}`, `annotations: {topic: cron-function, schedule: "* * * * *", note: kept}`)
 
 	run := eval(t.Context(), t, g.URL, brief, stack, metricsOf(g), "--probe-time=6s").exits(0)
-	run.says("will take about 18s", "xargs -n1 faas-cli remove", "installation's own secrets", "real and not emulated")
+	run.says("will take about 18s", "faas-cli remove", "installation's own secrets", "real and not emulated")
 	summary := run.summary()
 	if len(summary.Arms) != 2 || summary.Arms[0].Policy != "platform" || summary.Arms[1].Policy != "thaw" || summary.Installation.Autoscaler != "on" {
 		t.Fatalf("got %+v", summary)
@@ -102,7 +102,7 @@ func TestOnStandardBothArmsRunBesideItsAutoscalerAndOtherPeoplesFunctions(t *tes
 		t.Fatalf("want two probes and two arms, got %+v", all)
 	}
 	for _, d := range all {
-		if !strings.HasPrefix(d.Service, "thaw-"+d.Labels[remote.RunLabel]+"-") || d.Labels["thaw.manage"] != "" || d.Labels["team"] != "red" || len(d.Annotations) != 1 {
+		if !strings.HasPrefix(d.Service, "thaw-"+d.Labels[openfaas.RunLabel]+"-") || d.Labels["thaw.manage"] != "" || d.Labels["team"] != "red" || len(d.Annotations) != 1 {
 			t.Errorf("got %+v", d)
 		}
 	}
@@ -115,6 +115,17 @@ func TestOnStandardBothArmsRunBesideItsAutoscalerAndOtherPeoplesFunctions(t *tes
 		t.Errorf("what was there became %+v and %v", theirs, g.Secrets())
 	}
 	holdsNone(t, run.out, openfaastest.Password, base64.StdEncoding.EncodeToString([]byte("admin:"+openfaastest.Password)))
+}
+
+func TestThePlatformGetsThePolicysBoundsForAFunctionThatWasHandedOver(t *testing.T) {
+	t.Parallel()
+	g := openfaastest.StartWith(t, openfaastest.Standard, quickStart)
+	deployed := deployments(g)
+	stack := shopStack(`labels: {com.openfaas.scale.min: "1", com.openfaas.scale.max: "1", com.openfaas.scale.zero: "false", thaw.min: "0", thaw.max: "7"}`)
+	eval(t.Context(), t, g.URL, brief, stack, shortProbe, "--policy", "platform").exits(0)
+	if got := deployed()[1].Labels; got[remote.ScaleMin] != "1" || got[remote.ScaleMax] != "7" || got[remote.ScaleZero] != "true" {
+		t.Errorf("got the labels %v", got)
+	}
 }
 
 func TestColdStartsAreCountedThoughTheGatewaysClockIsWrong(t *testing.T) {
