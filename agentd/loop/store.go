@@ -72,7 +72,8 @@ func (l *Loop) saveSome(now policy.Time) {
 }
 
 func (l *Loop) save(now policy.Time, f *function) {
-	if l.Store == nil || f.controller == nil {
+	// One that has had no data has learned nothing, and a file would keep it from learning from history.
+	if l.Store == nil || f.readAt == 0 {
 		return
 	}
 	f.savedAt, f.unsaved = now, false

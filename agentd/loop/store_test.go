@@ -2,6 +2,7 @@ package loop
 
 import (
 	"fmt"
+	"net/http"
 	"testing"
 
 	"github.com/thaw/thaw/agentd/control"
@@ -73,5 +74,15 @@ func TestThePeakMemoryAndALoweringOutlastARestart(t *testing.T) {
 	s.stop()
 	if got := store.saved["shop"]; got.PeakMemory == 0 || got.LoweredFrom != deployed.MemoryBytes || got.LoweredTo != lessRoom.MemoryBytes {
 		t.Errorf("saved %+v", got)
+	}
+}
+
+func TestNothingIsSavedBeforeThereAreData(t *testing.T) {
+	w, store := newWorld(t, openfaastest.Standard, "thaw", "f"), newMemory()
+	w.restart(Config{All: true, Store: store})
+	w.Intercept(openfaastest.Metrics, answer(http.StatusBadGateway, ""))
+	w.tick(1)
+	if w.stop(); store.saves > 0 {
+		t.Errorf("saved %v", store.saved)
 	}
 }
