@@ -30,6 +30,8 @@ type cluster struct {
 	// context is empty for a pod's own service account.
 	context, namespace string
 	core, apps         *rest.RESTClient
+	// spareDials holds a token for each spare tunnel that is being dialled.
+	spareDials chan struct{}
 }
 
 func findCluster(options Options) (*cluster, error) {
@@ -45,7 +47,7 @@ func findCluster(options Options) (*cluster, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	c := &cluster{config: config, context: options.Context}
+	c := &cluster{config: config, context: options.Context, spareDials: make(chan struct{}, dialsAtOnce)}
 	if file, _ := loader.RawConfig(); c.context == "" { // ClientConfig has read it without error.
 		c.context = file.CurrentContext
 	}

@@ -62,7 +62,7 @@ func TestBadOptions(t *testing.T) {
 	for phrase, options := range map[string]Options{
 		"no cluster is configured": {Kubeconfig: empty},
 		"no such file":             {Kubeconfig: empty + "-not"},
-		`"staging"`:                   {Kubeconfig: kubeconfig, Context: "staging"},
+		`"staging"`:                {Kubeconfig: kubeconfig, Context: "staging"},
 		`"../other"`:               {Kubeconfig: kubeconfig, Namespace: "../other"},
 	} {
 		_, err := Open(t.Context(), options)

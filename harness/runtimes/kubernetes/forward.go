@@ -13,9 +13,10 @@ import (
 )
 
 const (
-	// dialsAtOnce is for one pod. A tunnel costs the API server two TLS handshakes, so a burst of requests
-	// mostly takes turns on the tunnels that there are, while their number grows as far as it must.
-	dialsAtOnce = 2
+	// dialsAtOnce is for all pods' spare tunnels. Each costs the API server two TLS handshakes, so a burst of
+	// requests mostly takes turns on the tunnels that there are, while their number grows as far as it must.
+	dialsAtOnce  = 3
+	sparesPerPod = 2
 	// idleTimeout is below that of common servers, so that a pod does not close a connection as it is being reused.
 	idleTimeout = 4 * time.Second
 	mostIdle    = 256
@@ -36,7 +37,7 @@ type requestKey struct{}
 
 // forward returns a loopback address that leads to the pod until disconnect is called.
 func (c *cluster) forward(ctx context.Context, pod string) (address string, disconnect func(), err error) {
-	first := c.dial(pod)
+	first := c.dial(pod, nil)
 	var listener net.Listener
 	if err = first.await(ctx); err == nil {
 		listener, err = net.Listen("tcp", "127.0.0.1:0")
@@ -45,10 +46,10 @@ func (c *cluster) forward(ctx context.Context, pod string) (address string, disc
 		go first.close()
 		return "", nil, fmt.Errorf("port-forward: %w", err)
 	}
-	f := &forwarder{cluster: c, pod: pod, spares: make(chan *tunnel, dialsAtOnce)}
+	f := &forwarder{cluster: c, pod: pod, spares: make(chan *tunnel, sparesPerPod)}
 	f.spares <- first
-	for range dialsAtOnce - 1 {
-		f.spares <- c.dial(pod)
+	for range sparesPerPod - 1 {
+		f.spares <- c.dial(pod, c.spareDials)
 	}
 
 	transport := &http.Transport{
@@ -76,7 +77,7 @@ func (c *cluster) forward(ctx context.Context, pod string) (address string, disc
 		server.Close()
 		transport.CloseIdleConnections()
 		go func() {
-			for range dialsAtOnce {
+			for range sparesPerPod {
 				(<-f.spares).close()
 			}
 		}()
@@ -96,11 +97,11 @@ func (f *forwarder) connect(ctx context.Context, _, _ string) (net.Conn, error) 
 		f.spares <- t
 		return nil, cmp.Or(err, request.Err())
 	}
-	f.spares <- f.dial(f.pod)
+	f.spares <- f.dial(f.pod, f.spareDials)
 	connection, err := t.open()
 	if err != nil {
 		// A spare may have broken while it waited.
-		connection, err = f.dial(f.pod).open()
+		connection, err = f.dial(f.pod, nil).open()
 	}
 	return connection, err
 }

@@ -22,11 +22,15 @@ type tunnel struct {
 	err        error
 }
 
-// dial returns at once, since client-go's own cannot be cancelled.
-func (c *cluster) dial(pod string) *tunnel {
+// dial returns at once, since client-go's own cannot be cancelled. Given turns, it waits for room there.
+func (c *cluster) dial(pod string, turns chan struct{}) *tunnel {
 	t := &tunnel{dialled: make(chan struct{})}
 	go func() {
 		defer close(t.dialled)
+		if turns != nil {
+			turns <- struct{}{}
+			defer func() { <-turns }()
+		}
 		url := c.request("GET", "pods").Name(pod).SubResource("portforward").URL()
 		var dialer httpstream.Dialer
 		if dialer, t.err = portforward.NewSPDYOverWebsocketDialerForStreaming(url, c.config); t.err == nil {
