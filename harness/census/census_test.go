@@ -101,9 +101,9 @@ func TestTheCountIsRightWhateverTheGatewaysClock(t *testing.T) {
 func TestPollingAddsNoBiasToReplicaTime(t *testing.T) {
 	const calls = 100
 	w := &world{oneWay: ms, startUp: time.Second, run: 10 * ms, idle: 2345 * ms}
-	for i := range time.Duration(calls) {
+	for i := range calls {
 		// Each call comes at another phase of the polls.
-		w.call(origin.Add(time.Second + i*(10*time.Second+PollEvery/calls)))
+		w.call(origin.Add(time.Second + time.Duration(i)*(10*time.Second+PollEvery/calls)))
 	}
 	end := w.lives[calls-1].Gone.Add(time.Second)
 	var excess time.Duration
