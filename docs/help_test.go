@@ -112,7 +112,7 @@ func TestEveryCommandHasExamplesAVersionCompletionAndSuggestions(t *testing.T) {
 			}
 			wantOffered(t, h, []string{""}, h.commands...)
 			wantOffered(t, h, []string{"-"}, h.flags...)
-			wantSuggestion(t, "--version", append(h.path, "--versoin")...)
+			wantSuggestion(t, "--version", append(h.path, "--versionx")...)
 			wantSuggestion(t, "--version", append(h.path, "-version=1")...)
 			for _, command := range h.commands {
 				wantSuggestion(t, command, append(h.path, command+"x", "--json")...)
