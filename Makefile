@@ -50,6 +50,7 @@ test:
 lint:
 	go vet ./...
 	$(GOLANGCI_LINT) run
+	cd examples/linger && go vet ./... && $(GOLANGCI_LINT) run
 
 # One package at a time, so that benchmarks do not time each other.
 bench:

@@ -38,6 +38,7 @@ func (o overrides) apply(settings *openfaas.Settings) error {
 	labels := map[string]string{}
 	maps.Copy(labels, settings.Labels)
 	labels[openfaas.ScaleLabelPrefix+"max"] = strconv.Itoa(o.maxReplicas)
+	delete(labels, openfaas.MaxLabel)
 	settings.Labels = labels
 	_, err := settings.Scaling()
 	return err
