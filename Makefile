@@ -2,6 +2,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 RAPID_SEED ?= 1
 SCENARIO ?= trace
+PACKAGES ?= ./...
 
 build_flags := -trimpath -ldflags '-X github.com/thaw/thaw/internal/cli.version=$(VERSION)'
 commands := ./harness/cmd/thaw ./agentd/cmd/agentd
@@ -45,7 +46,7 @@ q-resources-model: build
 
 test:
 	@skips=$$(mktemp); trap 'sort "$$skips" | uniq -c; rm "$$skips"' EXIT; \
-	RAPID_SEED=$(RAPID_SEED) THAW_TEST_SKIP_LOG=$$skips go test $(TEST_FLAGS) ./...
+	RAPID_SEED=$(RAPID_SEED) THAW_TEST_SKIP_LOG=$$skips go test $(TEST_FLAGS) $(PACKAGES)
 
 lint:
 	go vet ./...
