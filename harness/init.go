@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -14,6 +13,7 @@ import (
 	"github.com/thaw/thaw/internal/cli"
 	"github.com/thaw/thaw/internal/plain"
 	"github.com/thaw/thaw/internal/stack"
+	"github.com/thaw/thaw/internal/wholefile"
 	"github.com/thaw/thaw/scenarios"
 )
 
@@ -54,29 +54,16 @@ func writeStarter(stdout io.Writer, stackFile, out string) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := writeNew(out, scenario.Starter(functions)); errors.Is(err, fs.ErrExist) {
+	if err := wholefile.Create(out, scenario.Starter(functions)); errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("%s exists, and is left as it is; name a new file with --out", out)
 	} else if err != nil {
 		return err
 	}
-	if err := writeNew(filepath.Join(filepath.Dir(out), scenario.SchemaFile), scenarios.Schema); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := wholefile.Create(filepath.Join(filepath.Dir(out), scenario.SchemaFile), scenarios.Schema); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	arguments := plain.ShellWord(scenario.Argument(out)) + " --stack " + plain.ShellWord(stackFile)
 	_, err = fmt.Fprintf(stdout, "Wrote %s for %s. Edit it, and then compare policies:\n  thaw simulate %s\n  thaw eval %[3]s\n",
 		plain.Printable(out), plain.Plural(len(functions.Functions), "function"), arguments)
-	return err
-}
-
-// writeNew fails if the path is taken, even by a broken link.
-func writeNew(path string, content []byte) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(content)
-	if err = errors.Join(err, file.Close()); err != nil {
-		os.Remove(path)
-	}
 	return err
 }

@@ -14,7 +14,6 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
 	"github.com/thaw/thaw/agentd/model"
@@ -29,6 +28,7 @@ import (
 	"github.com/thaw/thaw/harness/tracecmd"
 	"github.com/thaw/thaw/harness/train"
 	"github.com/thaw/thaw/internal/cli"
+	"github.com/thaw/thaw/internal/wholefile"
 )
 
 type trainFlags struct {
@@ -212,13 +212,5 @@ func (f *trainFlags) saveLabels(table *dataset.Table) error {
 	if f.labels == "" {
 		return nil
 	}
-	file, err := renameio.NewPendingFile(f.labels, renameio.WithPermissions(0o666))
-	if err != nil {
-		return err
-	}
-	defer file.Cleanup() //nolint:errcheck // nothing is left to clean once it has been renamed
-	if err := table.WriteCSV(file); err != nil {
-		return err
-	}
-	return file.CloseAtomicallyReplace()
+	return wholefile.Replace(f.labels, wholefile.Usual, table.WriteCSV)
 }

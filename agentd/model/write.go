@@ -9,6 +9,8 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
+
+	"github.com/thaw/thaw/internal/wholefile"
 )
 
 // ErrInUse says that a Keeper holds the file, and would soon write over anything else saved there.
@@ -25,7 +27,7 @@ func Write(path string, content []byte) error {
 // Check fails if Write would, and changes nothing. It returns the one name that the file has, however it is reached.
 func Check(path string) (name string, err error) {
 	err = unlessKept(path, func(file string) error {
-		pending, err := renameio.NewPendingFile(file, renameio.WithTempDir(filepath.Dir(file)))
+		pending, err := wholefile.Begin(file, wholefile.Private)
 		if err != nil {
 			return err
 		}

@@ -14,7 +14,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2"
+
+	"github.com/thaw/thaw/internal/wholefile"
 )
 
 const (
@@ -63,21 +64,11 @@ func read(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, largest))
 }
 
-func begin(path string) (*renameio.PendingFile, error) {
-	return renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
-}
-
-// replace writes a file whole or not at all.
 func replace(path string, content []byte) error {
-	file, err := begin(path)
-	if err != nil {
+	return wholefile.Replace(path, wholefile.Private, func(file io.Writer) error {
+		_, err := file.Write(content)
 		return err
-	}
-	if _, err = file.Write(content); err == nil {
-		err = file.CloseAtomicallyReplace()
-	}
-	_ = file.Cleanup() // The next start removes what this leaves.
-	return err
+	})
 }
 
 // syncFolder makes renames outlast a loss of power.

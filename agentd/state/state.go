@@ -14,6 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/thaw/thaw/agentd/loop"
+	"github.com/thaw/thaw/internal/wholefile"
 )
 
 // Store is a loop.Store. It is safe for concurrent use.
@@ -86,7 +87,7 @@ func (s *Store) tryWriting() error {
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return err
 	}
-	file, err := begin(s.path("trial"))
+	file, err := wholefile.Begin(s.path("trial"), wholefile.Private)
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"path/filepath"
 	"time"
+
+	"github.com/thaw/thaw/internal/wholefile"
 )
 
 // TrainingFile is what a training's folder has in place of a summary.
@@ -38,7 +40,7 @@ func CreateTraining(out string, t Training, now time.Time) (*Folder, error) {
 	if out == "" {
 		return create("", "train-"+t.Policy, now, TrainingFile, content)
 	}
-	if err := writeNew(filepath.Join(out, TrainingFile), content); err != nil {
+	if err := wholefile.Create(filepath.Join(out, TrainingFile), content); err != nil {
 		return nil, notCreated(out, err)
 	}
 	return Open(out), nil

@@ -15,10 +15,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/thaw/thaw/internal/history"
 	"github.com/thaw/thaw/internal/plain"
+	"github.com/thaw/thaw/internal/wholefile"
 )
 
 // checkFree fails before a long import if its file could not be made.
@@ -26,7 +25,7 @@ func checkFree(path string) error {
 	if _, err := os.Lstat(path); err == nil {
 		return fmt.Errorf("%s already exists, and is never overwritten: name another file", path)
 	}
-	file, err := pending(path)
+	file, err := wholefile.Begin(path, wholefile.Usual)
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
 		return fmt.Errorf("cannot write in %s: %w", filepath.Dir(path), failed.Err)
 	} else if err != nil {
@@ -35,13 +34,9 @@ func checkFree(path string) error {
 	return file.Cleanup()
 }
 
-func pending(path string) (*renameio.PendingFile, error) {
-	return renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o666))
-}
-
 // save writes the whole file or nothing.
 func save(ctx context.Context, path string, calls *history.History) (err error) {
-	file, err := pending(path)
+	file, err := wholefile.Begin(path, wholefile.Usual)
 	if err != nil {
 		return err
 	}
