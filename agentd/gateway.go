@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/thaw/thaw/internal/cli"
+	"github.com/thaw/thaw/internal/clock"
 	"github.com/thaw/thaw/internal/installation"
 	"github.com/thaw/thaw/internal/openfaas"
 )
@@ -30,9 +31,7 @@ func (d *daemon) awaitGateway(ctx context.Context) ([]openfaas.Status, error) {
 			told = time.Now()
 			d.Log.Warn("waiting for the gateway", "error", err)
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
+		if !clock.Sleep(ctx, wait) {
 			return nil, nil
 		}
 	}
@@ -40,10 +39,7 @@ func (d *daemon) awaitGateway(ctx context.Context) ([]openfaas.Status, error) {
 
 // list fails only if every namespace does. The loop reports those that fail beside others that do not.
 func (d *daemon) list(ctx context.Context) (all []openfaas.Status, _ error) {
-	namespaces := d.Namespaces
-	if len(namespaces) == 0 {
-		namespaces = []string{""}
-	}
+	namespaces := openfaas.OrDefault(d.Namespaces)
 	var problems []error
 	seen := map[string]bool{}
 	for _, namespace := range namespaces {
@@ -65,6 +61,6 @@ func (d *daemon) list(ctx context.Context) (all []openfaas.Status, _ error) {
 }
 
 func refused(err error) bool {
-	answer, ok := errors.AsType[*openfaas.APIError](err)
-	return ok && (answer.Code == http.StatusUnauthorized || answer.Code == http.StatusForbidden)
+	code := openfaas.CodeOf(err)
+	return code == http.StatusUnauthorized || code == http.StatusForbidden
 }

@@ -23,10 +23,9 @@ type lister struct {
 	unreadable *openfaas.UnreadableError
 }
 
-func newListers(namespaces []string) []lister {
-	listers := make([]lister, max(len(namespaces), 1))
-	for i, namespace := range namespaces {
-		listers[i].namespace = namespace
+func newListers(namespaces []string) (listers []lister) {
+	for _, namespace := range openfaas.OrDefault(namespaces) {
+		listers = append(listers, lister{namespace: namespace})
 	}
 	return listers
 }

@@ -50,7 +50,7 @@ func (l *Loop) scale(ctx context.Context, now policy.Time, due []*function) (pro
 			}
 			if err := l.settle(now, answered); err != nil {
 				problems = append(problems, fmt.Errorf("%s: %w", answered.function.name, err))
-				if codeOf(err) == http.StatusTooManyRequests {
+				if openfaas.CodeOf(err) == http.StatusTooManyRequests {
 					due = nil
 				}
 			}
@@ -98,7 +98,7 @@ func (l *Loop) settle(now policy.Time, o *order) error {
 	switch {
 	case errors.Is(o.err, context.Canceled):
 		return o.err
-	case o.to == 0 && codeOf(o.err) == http.StatusBadRequest:
+	case o.to == 0 && openfaas.CodeOf(o.err) == http.StatusBadRequest:
 		f.count.asked = none
 		l.foundLimit(now, f, 0, 1)
 		return nil
@@ -123,11 +123,4 @@ func (l *Loop) settle(now policy.Time, o *order) error {
 	}
 	l.Log.Info("scaled", o.details...)
 	return nil
-}
-
-func codeOf(err error) int {
-	if answer, ok := errors.AsType[*openfaas.APIError](err); ok {
-		return answer.Code
-	}
-	return 0
 }

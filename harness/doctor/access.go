@@ -20,10 +20,7 @@ import (
 )
 
 func (e *examination) checkAccess(ctx context.Context) (reached bool) {
-	namespace := ""
-	if len(e.site.Namespaces) > 0 {
-		namespace = e.site.Namespaces[0]
-	}
+	namespace := openfaas.OrDefault(e.site.Namespaces)[0]
 	var err error
 	if e.visit, err = remote.Begin(ctx, e.site, namespace); err != nil {
 		e.add("access", Fail, err.Error(), accessRemedy(err))
@@ -64,10 +61,7 @@ func accessRemedy(err error) string {
 
 func (e *examination) checkNamespaces(ctx context.Context) (listed bool) {
 	offered, unoffered := e.site.Gateway.Namespaces(ctx)
-	wanted := slices.Clone(e.site.Namespaces)
-	if len(wanted) == 0 {
-		wanted = []string{""}
-	}
+	wanted := slices.Clone(openfaas.OrDefault(e.site.Namespaces))
 	for _, namespace := range wanted {
 		if unoffered == nil && namespace != "" && !slices.Contains(offered, namespace) {
 			e.add("namespaces", Fail, fmt.Sprintf("The installation has no functions' namespace %q.", namespace), "Give --namespace one of: "+strings.Join(offered, ", ")+".")

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/thaw/thaw/agentd/loop"
+	"github.com/thaw/thaw/internal/clock"
 	"github.com/thaw/thaw/internal/openfaas"
 )
 
@@ -142,7 +143,7 @@ func (b *Batch) find(ctx context.Context, name string) (status openfaas.Status, 
 		status, err = b.status(ctx, name)
 		return err
 	})
-	if codeOf(err) == http.StatusNotFound {
+	if openfaas.CodeOf(err) == http.StatusNotFound {
 		return status, false, nil
 	}
 	return status, err == nil, err
@@ -162,7 +163,7 @@ func (b *Batch) Await(ctx context.Context, c *Copy, what string, holds func(open
 		case time.Now().After(deadline):
 			return status, fmt.Errorf("function %s did not %s in %v: check that the installation can pull its image, and has its secrets and room for it",
 				c.Name, what, startTimeout)
-		case !sleep(ctx, pause):
+		case !clock.Sleep(ctx, pause):
 			return status, context.Cause(ctx)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/thaw/thaw/internal/clock"
 	"github.com/thaw/thaw/internal/installation"
 	"github.com/thaw/thaw/internal/need"
 	"github.com/thaw/thaw/internal/openfaas"
@@ -138,7 +139,7 @@ func TestADeployThatIsInterruptedIsStillRemoved(t *testing.T) {
 		ctx, interrupt := context.WithCancel(t.Context())
 		g.Intercept(openfaastest.Create, func(w http.ResponseWriter, r *http.Request, usual http.Handler) {
 			interrupt()
-			sleep(t.Context(), pause)
+			clock.Sleep(t.Context(), pause)
 			usual.ServeHTTP(w, r)
 		})
 		if _, err := b.Deploy(ctx, function("shop")); err == nil || len(g.Names()) != 1 {

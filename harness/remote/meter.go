@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/thaw/thaw/internal/clock"
 	"github.com/thaw/thaw/internal/demand"
 )
 
@@ -75,7 +76,7 @@ func (m *meter) read(ctx context.Context) {
 // settle waits for the metrics to catch up with the calls that were sent.
 func (m *meter) settle(ctx context.Context, sent int) *Coverage {
 	began := time.Now()
-	for m.read(ctx); m.shown < int64(sent) && time.Since(began) < 2*m.lag+countedWithin && sleep(ctx, pause); {
+	for m.read(ctx); m.shown < int64(sent) && time.Since(began) < 2*m.lag+countedWithin && clock.Sleep(ctx, pause); {
 		m.read(ctx)
 	}
 	coverage := &Coverage{Sent: sent, Shown: int(m.shown), Delay: time.Since(began)}
@@ -100,7 +101,7 @@ func (b *Batch) AwaitMetrics(ctx context.Context, limit time.Duration) {
 			_, listed := sample.Functions[c.Series]
 			known = known && listed
 		}
-		if known || !sleep(ctx, time.Second) {
+		if known || !clock.Sleep(ctx, time.Second) {
 			return
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/thaw/thaw/internal/clock"
 	"github.com/thaw/thaw/internal/openfaas"
 )
 
@@ -71,7 +72,7 @@ func (r *prober) call(ctx context.Context) (code int, err error) {
 
 // set asks for a count and returns the one that results. A refusal is an answer, and no error.
 func (r *prober) set(ctx context.Context, replicas int) (int, error) {
-	if err := r.batch.Scale(ctx, r.copy, replicas); err != nil && codeOf(err) != http.StatusBadRequest {
+	if err := r.batch.Scale(ctx, r.copy, replicas); err != nil && openfaas.CodeOf(err) != http.StatusBadRequest {
 		return 0, err
 	}
 	return r.batch.AwaitCount(ctx, r.copy, replicas)
@@ -132,7 +133,7 @@ func (r *prober) sendLoad(ctx context.Context) (stop func() (due int)) {
 	}
 	sending, cancel := context.WithCancel(ctx)
 	calls.Go(func() {
-		for more := true; more; more = sleep(sending, time.Second/ProbeRate) {
+		for more := true; more; more = clock.Sleep(sending, time.Second/ProbeRate) {
 			if due++; len(inFlight) < cap(inFlight) {
 				inFlight <- struct{}{}
 				calls.Go(one)
@@ -173,7 +174,7 @@ func (r *prober) tryLimits(ctx context.Context, found *Findings) (err error) {
 		return err
 	}
 	// A gateway remembers for a moment that a function had a replica.
-	sleep(ctx, 2*pause)
+	clock.Sleep(ctx, 2*pause)
 	began := time.Now()
 	if _, err := r.call(ctx); err != nil {
 		found.Allowed.Least, found.Stranded = 1, true

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/thaw/thaw/internal/clock"
 	"github.com/thaw/thaw/internal/installation"
 	"github.com/thaw/thaw/internal/openfaas"
 	"github.com/thaw/thaw/internal/plain"
@@ -73,16 +74,9 @@ func (v *Visit) list(ctx context.Context) ([]openfaas.Status, error) {
 	return functions, err
 }
 
-func codeOf(err error) int {
-	if answer, ok := errors.AsType[*openfaas.APIError](err); ok {
-		return answer.Code
-	}
-	return 0
-}
-
 // refused reports an answer that trying again would not change.
 func refused(err error) bool {
-	code := codeOf(err)
+	code := openfaas.CodeOf(err)
 	return code != 0 && code < 500 && code != http.StatusTooManyRequests && code != http.StatusRequestTimeout
 }
 
@@ -91,7 +85,7 @@ func retry(ctx context.Context, call func() error) error {
 	deadline := time.Now().Add(patience)
 	for wait := pause; ; wait = min(2*wait, 20*pause) {
 		err := call()
-		if err == nil || refused(err) || time.Now().After(deadline) || !sleep(ctx, wait) {
+		if err == nil || refused(err) || time.Now().After(deadline) || !clock.Sleep(ctx, wait) {
 			return err
 		}
 	}
@@ -104,15 +98,5 @@ func outlast(ctx context.Context, grace time.Duration) (context.Context, context
 	return lasting, func() {
 		stop()
 		cancel()
-	}
-}
-
-// sleep reports false if ctx ended first.
-func sleep(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-time.After(length):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"net/http"
 	"time"
+
+	"github.com/thaw/thaw/internal/clock"
+	"github.com/thaw/thaw/internal/openfaas"
 )
 
 // Close removes the batch's functions and waits until they have gone, even if ctx has ended.
@@ -51,7 +54,7 @@ func (b *Batch) remove(ctx context.Context, c *Copy) error {
 		_, away := b.Gateway.Provider(ctx)
 		status, found, err := b.find(ctx, c.Name)
 		switch {
-		case !found && codeOf(away) == http.StatusNotFound:
+		case !found && openfaas.CodeOf(away) == http.StatusNotFound:
 			failure = away
 		case err != nil:
 			return errors.Join(failure, err)
@@ -61,11 +64,11 @@ func (b *Batch) remove(ctx context.Context, c *Copy) error {
 			return nil
 		case found && !asked:
 			failure = b.Gateway.Remove(ctx, c.Name, b.Namespace)
-			if c.doubtful, asked = false, failure == nil; refused(failure) && codeOf(failure) != http.StatusNotFound {
+			if c.doubtful, asked = false, failure == nil; refused(failure) && openfaas.CodeOf(failure) != http.StatusNotFound {
 				return failure
 			}
 		}
-		if !sleep(ctx, pause) {
+		if !clock.Sleep(ctx, pause) {
 			return errors.Join(failure, fmt.Errorf("%s is still there", c.Name))
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/thaw/thaw/harness/census"
+	"github.com/thaw/thaw/internal/clock"
 	"github.com/thaw/thaw/internal/openfaas"
 )
 
@@ -53,7 +54,7 @@ func (w *Watch) Move(by time.Duration) {
 // Run polls until ctx ends. It fails only if a function has gone, or after LongestOutage.
 func (w *Watch) Run(ctx context.Context) error {
 	// Polls in step with the ticks and the arrivals would err the same way each time.
-	for answeredAt := time.Now(); sleep(ctx, census.PollEvery*3/4+rand.N(census.PollEvery/2)); {
+	for answeredAt := time.Now(); clock.Sleep(ctx, census.PollEvery*3/4+rand.N(census.PollEvery/2)); {
 		if err := w.poll(ctx); err == nil {
 			answeredAt = time.Now()
 		} else if time.Since(answeredAt) > LongestOutage {

@@ -1,4 +1,5 @@
-// Package clock is the one clock of a live experiment: it runs at real speed and can jump ahead.
+// Package clock has the one clock of a live experiment, which runs at real speed and can jump ahead, and
+// a sleep that can be cut short.
 package clock
 
 import (

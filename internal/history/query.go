@@ -12,6 +12,8 @@ import (
 
 	v1 "github.com/prometheus/client_golang/api/prometheus/v1"
 	"github.com/prometheus/common/model"
+
+	"github.com/thaw/thaw/internal/clock"
 )
 
 const (
@@ -134,10 +136,8 @@ func (q *querier) persist(ctx context.Context, ask func(context.Context) (v1.War
 		} else if attempt == attempts || !mayPass(err) {
 			return q.client.explain(ctx, err)
 		}
-		select {
-		case <-ctx.Done():
+		if !clock.Sleep(ctx, time.Duration(attempt)*retryPause) {
 			return ctx.Err()
-		case <-time.After(time.Duration(attempt) * retryPause):
 		}
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
@@ -30,20 +29,6 @@ type Client struct {
 	gateway *url.URL
 	server  *access.Client
 	lists   lists
-}
-
-// APIError is an answer other than success.
-type APIError struct {
-	Call string
-	Code int
-	// Body is the start of the answer, safe to show.
-	Body string
-	// RetryAfter is zero unless the answer asks for a pause.
-	RetryAfter time.Duration
-}
-
-func (e *APIError) Error() string {
-	return strings.TrimSuffix(fmt.Sprintf("%s: %d %s: %s", e.Call, e.Code, http.StatusText(e.Code), e.Body), ": ")
 }
 
 // NewClient returns a client of the gateway at address, which logs in as User.
@@ -105,6 +90,14 @@ func in(namespace string) url.Values {
 		return url.Values{}
 	}
 	return url.Values{"namespace": {namespace}}
+}
+
+// OrDefault is the namespaces to list: those given, or else "", which a gateway takes for its default.
+func OrDefault(namespaces []string) []string {
+	if len(namespaces) == 0 {
+		return []string{""}
+	}
+	return namespaces
 }
 
 // List returns a namespace's functions, with usage where the platform reports it. What a Status points to is
@@ -204,17 +197,4 @@ func (c *Client) send(request *http.Request, success int, read func(io.Reader) e
 		return &APIError{Call: call, Code: response.StatusCode, Body: c.server.Quote(string(text)), RetryAfter: retryAfter(response.Header)}
 	}
 	return nil
-}
-
-// retryAfter reads seconds or a date. A date is by the server's clock, which may differ from ours.
-func retryAfter(header http.Header) time.Duration {
-	text := header.Get("Retry-After")
-	if seconds, err := strconv.ParseUint(text, 10, 64); err == nil {
-		return time.Duration(min(seconds, uint64(longestPause.Seconds()))) * time.Second
-	}
-	until, err := http.ParseTime(text)
-	if err != nil {
-		return 0
-	}
-	return max(0, min(until.Sub(access.Date(header)), longestPause))
 }
