@@ -1,25 +1,20 @@
 package harness
 
 import (
-	"bytes"
 	"encoding/json"
-	"fmt"
 	"io/fs"
 	"maps"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/thaw/thaw/harness/dataset/datasettest"
-	"github.com/thaw/thaw/harness/measure"
-	"github.com/thaw/thaw/harness/platform"
 	"github.com/thaw/thaw/harness/results"
+	"github.com/thaw/thaw/harness/trace/tracetest"
 )
 
 const releasedRun = "results/testdata/format1"
@@ -125,7 +120,7 @@ func TestTheFoldersOfEarlierReleasesOpen(t *testing.T) {
 }
 
 func TestALargeTraceKeepsTheDetailsOfAFewFunctions(t *testing.T) {
-	dir, _ := into(t, "simulate", "--trace", generatedTrace(t, 200, 1, 1), "--policy", "keepalive:idle=1m", "--policy", "keepalive")
+	dir, _ := into(t, "simulate", "--trace", tracetest.File(t, 200, 1, 1), "--policy", "keepalive:idle=1m", "--policy", "keepalive")
 	summary, err := results.ReadSummary(dir)
 	if err != nil {
 		t.Fatal(err)
@@ -198,60 +193,5 @@ func TestATrainingPassesOverARunsReports(t *testing.T) {
 	}
 	if diff := cmp.Diff(before, train()); diff != "" {
 		t.Error(diff)
-	}
-}
-
-// storedRun is a live run of one arm and ten functions, each of which has a new replica for every hundred requests.
-func storedRun(b *testing.B, requests int) string {
-	const functions, apart = 10, 10 * time.Millisecond
-	random, records := rand.New(rand.NewPCG(1, 2)), results.Records{Start: time.Unix(0, 0)}
-	arm := results.Arm{Policy: "thaw", Complete: true, Measures: measure.Measures{Requests: int64(requests)}}
-	for i := range requests {
-		name, nth, due := fmt.Sprint("function-", i%functions), i/functions, records.Start.Add(time.Duration(i)*apart)
-		replica, end := fmt.Sprint(name, "-", nth/100), due.Add(100*functions*apart)
-		if nth == 0 {
-			arm.Functions = append(arm.Functions, results.Function{Name: name})
-		}
-		if nth%100 == 0 {
-			records.Replicas = append(records.Replicas,
-				platform.ReplicaEvent{At: due, Function: name, Replica: replica, State: platform.Starting},
-				platform.ReplicaEvent{At: end, Function: name, Replica: replica, State: platform.Gone})
-			records.Usage = append(records.Usage, platform.UsageSample{
-				From: due, To: end, Function: name, Replica: replica, CPU: time.Duration(random.IntN(1e9)), MemoryBytes: 1 + random.Int64N(1e8),
-			})
-		}
-		records.Requests = append(records.Requests, results.Request{
-			Function: name, Replica: replica, Run: 1, Invocation: 1 + nth, Due: due,
-			Request: measure.Request{Latency: time.Duration(random.ExpFloat64() * 1e7), Cold: nth%100 == 0},
-		})
-	}
-	folder, err := results.Create(b.TempDir(), "", time.Now())
-	if err == nil {
-		arm.Folder, err = folder.WriteRecords(b.Context(), 0, arm.Policy, records, time.Second)
-	}
-	if err == nil {
-		scenario := results.Scenario{ScoredSeconds: float64(requests) * apart.Seconds(), SLOSeconds: 1}
-		err = folder.WriteSummary(results.Summary{Complete: true, Mode: results.Live, Scenario: scenario, Arms: []results.Arm{arm}})
-	}
-	if err != nil {
-		b.Fatal(err)
-	}
-	return folder.Path()
-}
-
-// BenchmarkReport times the whole command. With one arm, all records are read on one core.
-func BenchmarkReport(b *testing.B) {
-	for _, requests := range []int{100_000, 1_000_000} {
-		b.Run(fmt.Sprint("records=", requests), func(b *testing.B) {
-			dir := storedRun(b, requests)
-			for b.Loop() {
-				if status, _, stderr := runThaw(b.Context(), "report", dir); status != 0 {
-					b.Fatal(stderr)
-				}
-			}
-			if chart, _ := os.ReadFile(filepath.Join(dir, "charts", "replicas.svg")); !bytes.Contains(chart, []byte("00,000 requests")) {
-				b.Fatal("the records were not read")
-			}
-		})
 	}
 }

@@ -45,7 +45,7 @@ func (p Past) samples() string {
 }
 
 // Start serves the past, if any, and scrapes the targets' /metrics every second. It returns the URL.
-func Start(t *testing.T, past *Past, targets ...string) string {
+func Start(t testing.TB, past *Past, targets ...string) string {
 	t.Helper()
 	dir := t.TempDir()
 	command := func(program, input, content string, args ...string) *exec.Cmd {
@@ -79,7 +79,7 @@ func Start(t *testing.T, past *Past, targets ...string) string {
 var listening = regexp.MustCompile(`"Listening on".* address=(\S+)`)
 
 // awaitAddress reads the port from the log, since one that was chosen beforehand might be taken meanwhile.
-func awaitAddress(t *testing.T, log io.Reader) string {
+func awaitAddress(t testing.TB, log io.Reader) string {
 	var said strings.Builder
 	for lines := bufio.NewScanner(log); lines.Scan(); {
 		said.WriteString(lines.Text() + "\n")
