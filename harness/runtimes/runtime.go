@@ -29,13 +29,21 @@ type Runtime interface {
 
 // Info describes a runtime for a report.
 type Info struct {
-	Name string `json:"name"`
-	// Version follows the name wherever that is shown, so it also puts any Route in words.
+	Name    string `json:"name"`
 	Version string `json:"version,omitempty"`
 	// Route is how requests reached the replicas, where there is a choice.
 	Route string `json:"route,omitempty"`
 	// Unenforced lists, as noun phrases such as "CPU limits", the settings that have no effect here.
 	Unenforced []string `json:"unenforced,omitempty"`
+}
+
+// Title is the name, with the version and the route where there are any.
+func (i Info) Title() string {
+	title := strings.TrimSpace(i.Name + " " + i.Version)
+	if i.Route != "" {
+		title += ", requests sent by the " + i.Route + " route"
+	}
+	return title
 }
 
 // The entries of Info.Unenforced that change how a run is read.
