@@ -60,7 +60,7 @@ func (e *Evaluation) lackToResize(runtime runtimes.Info) *lack {
 	case len(unenforced) > 0:
 		return &lack{
 			fmt.Sprintf("it resizes replicas, and the %s runtime does not enforce %s here", runtime.Name, strings.Join(unenforced, " or ")),
-			"use --runtime docker, with an engine that enforces both limits",
+			"use --runtime docker, with an engine that enforces both limits, or --runtime kubernetes",
 		}
 	case !slices.ContainsFunc(e.model.Functions, hasBothLimits):
 		return &lack{noLimits, "set limits.cpu and limits.memory in the stack"}
@@ -103,6 +103,6 @@ func lackOfUsage(needs policy.Needs, records *results.Records) *lack {
 	}
 	return &lack{
 		"it needs the replicas' CPU or memory use, and the runtime gave no reading of it",
-		"use a runtime that reports usage, such as a Docker engine for which 'docker stats' shows figures",
+		"use a runtime that reports usage: Docker if 'docker stats' shows figures, or Kubernetes with the right to get nodes/proxy",
 	}
 }
