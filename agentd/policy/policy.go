@@ -127,6 +127,13 @@ type Reading struct {
 	Usage *Usage
 }
 
+// ReplicasForRefused is how many replicas would have served the refused requests too, up to double those
+// ready. Growing from the ready count does not overshoot behind a slow start.
+func (r Reading) ReplicasForRefused() float64 {
+	growth := float64(r.Refused) / float64(max(r.Started-r.Refused, r.Refused, 1))
+	return float64(r.Ready) * (1 + growth)
+}
+
 // Active reports whether any request started, ran or finished.
 func (r Reading) Active() bool { return r.Started > 0 || r.Finished > 0 || r.InFlight > 0 }
 

@@ -34,7 +34,7 @@ var Kind = policy.Kind{
 		options.Require("range", limit%time.Minute == 0 && limit <= longestRange, "whole minutes, up to 168h")
 		mergeBursts := options.Bool("merge-bursts")
 		return policy.Func(func(function policy.Function) policy.Scaler {
-			s := &scaler{early: early, sizer: policy.NewSizer(function), startup: 1}
+			s := &scaler{early: early, sizer: newSizer(function), startup: 1}
 			s.idleTimes = idleTimes{mergeBursts: mergeBursts, bins: newBins(policy.SecondsIn(limit))}
 			s.idleTimes.forecaster.series = make([]float64, 0, seriesLength)
 			s.plan = s.idleTimes.plan()
@@ -56,7 +56,7 @@ const (
 // scaler's times are all steady ones.
 type scaler struct {
 	early policy.Seconds
-	sizer *policy.Sizer
+	sizer *sizer
 
 	idleTimes idleTimes
 	plan      plan
@@ -80,7 +80,7 @@ func (s *scaler) Decide(seen policy.Observation) policy.Decision {
 	s.idle = seen.Now - s.idleSince
 
 	decision := s.followPlan(seen.Desired)
-	if busy := s.sizer.Replicas(seen); busy > 1 {
+	if busy := s.sizer.replicas(seen); busy > 1 {
 		s.phase, decision = scaledOut, policy.Decision{Replicas: busy, Next: seen.Now + 1}
 	}
 	if seen.Desired == 0 && decision.Replicas > 0 {
@@ -153,7 +153,7 @@ func (s *scaler) Reason() string {
 	idle := s.idle.Duration()
 	switch s.phase {
 	case scaledOut, executing:
-		return s.sizer.Reason()
+		return s.sizer.reason()
 	case unloaded:
 		return fmt.Sprintf("idle for %v; will pre-warm in %v, by %s", idle, (s.startAt() - s.idle).Duration(), s.plan.basis)
 	case loaded:

@@ -5,15 +5,11 @@ import (
 	"math"
 
 	"github.com/thaw/thaw/agentd/policy"
+	"github.com/thaw/thaw/agentd/policy/internal/sizing"
 	"github.com/thaw/thaw/internal/durations"
 )
 
 const (
-	// plannedUse is the share of a replica's slots or CPU that is filled before another is added.
-	plannedUse                  = 0.7
-	demandWindow policy.Seconds = 5
-	// scaleDownDelay is how long the highest count is held, so that it does not flap.
-	scaleDownDelay policy.Seconds = 30
 	// reluctance is how much demand must fall, past what one replica fewer could take, before that one goes.
 	reluctance = 1.15
 	// overlapMemory is how long it is remembered that requests came on top of each other.
@@ -34,14 +30,12 @@ type capacity struct {
 type sizer struct {
 	*capacity
 	slots, milliCPU float64
-	// refuses says that a full replica answers 429, so that demand past its slots takes no time and is not seen.
-	refuses bool
 
 	arrivals, demand        *policy.Window
 	peak                    policy.Peak
 	activeFrom, activeAt    policy.Time
 	overlappedAt, crowdedAt policy.Time
-	refused                 int64
+	refusals                sizing.Refusals
 	// saturated is the fewest replicas that the last tick's demand would have fitted.
 	saturated int
 	held      int
@@ -49,8 +43,8 @@ type sizer struct {
 
 func newSizer(function policy.Function, learned *capacity, ignoreCPU bool) sizer {
 	s := sizer{
-		capacity: learned, slots: float64(function.Slots), refuses: function.Scaling.MaxInflight > 0,
-		arrivals: policy.NewWindow(demandWindow), demand: policy.NewWindow(demandWindow),
+		capacity: learned, slots: float64(function.Slots), refusals: sizing.NewRefusals(function),
+		arrivals: policy.NewWindow(sizing.Window), demand: policy.NewWindow(sizing.Window),
 	}
 	if !ignoreCPU {
 		s.milliCPU = float64(function.Limits.MilliCPU)
@@ -68,21 +62,21 @@ func (s *sizer) fits() float64 {
 
 // replicas must be shown every observation, and asked again each tick while it wants more than one.
 func (s *sizer) replicas(seen *policy.Observation, arrivedOver policy.Seconds) int {
-	s.saturated, s.refused = 0, 0
+	s.saturated, s.refusals.Count = 0, 0
 	if seen.Active() {
-		if seen.Now >= s.activeAt+demandWindow {
+		if seen.Now >= s.activeAt+sizing.Window {
 			s.activeFrom = seen.Now - arrivedOver
 		}
 		s.activeAt = seen.Now
 	}
 	wanted := 0
-	if seen.Now < s.activeAt+demandWindow {
+	if seen.Now < s.activeAt+sizing.Window {
 		needed := s.needed(seen, arrivedOver)
-		if wanted = whole(needed); s.overlaps(seen.Now) || s.refused > 0 {
+		if wanted = whole(needed); s.overlaps(seen.Now) || s.refusals.Count > 0 {
 			wanted = max(wanted, min(s.held, whole(needed*reluctance)))
 		}
 	}
-	s.held = s.peak.Hold(seen.Now, scaleDownDelay, wanted)
+	s.held = s.peak.Hold(seen.Now, sizing.ScaleDownDelay, wanted)
 	return s.held
 }
 
@@ -100,15 +94,15 @@ func (s *sizer) needed(seen *policy.Observation, arrivedOver policy.Seconds) flo
 	if room := fits * float64(max(seen.Ready, 1)); demand > room {
 		// Requests that have piled up say nothing of the rate, and sizing for them would overshoot. So the count is
 		// for the rate of arrivals, or for that and clearing the pile in the time that the count will be held anyway.
-		rate := s.arrivals.Mean() * float64(demandWindow) / float64(min(seen.Now-s.activeFrom, demandWindow))
-		offered, pile := float64(rate*s.service()), (demand-room)*s.service()/float64(scaleDownDelay)
+		rate := s.arrivals.Mean() * float64(sizing.Window) / float64(min(seen.Now-s.activeFrom, sizing.Window))
+		offered, pile := float64(rate*s.service()), (demand-room)*s.service()/float64(sizing.ScaleDownDelay)
 		if seen.Started >= seen.Finished || offered == 0 {
 			// The pile is not shrinking, so the replicas are full whatever was measured before.
 			offered = max(offered, room)
 		}
 		demand = min(demand, offered)
 		// However long a request takes, it needs only one slot.
-		urgent = max(demand/plannedUse, min(demand+pile, seen.Concurrency)) / fits
+		urgent = max(demand/sizing.PlannedUse, min(demand+pile, seen.Concurrency)) / fits
 	}
 	s.demand.Add(seen.Now, seen.Span, demand*float64(seen.Span))
 	s.saturated = whole(demand / fits)
@@ -119,16 +113,13 @@ func (s *sizer) needed(seen *policy.Observation, arrivedOver policy.Seconds) flo
 	// One request at a time never needs a second replica.
 	needed := min(s.demand.Mean(), 1)
 	if s.overlaps(seen.Now) {
-		needed = max(s.demand.Mean()/(plannedUse*fits), urgent)
+		needed = max(s.demand.Mean()/(sizing.PlannedUse*fits), urgent)
 		if s.service() >= 1 {
 			// A slow request holds its place for longer than a start takes, so room for the next is kept ready.
 			needed = max(needed, (min(float64(seen.InFlight), demand+1)+1)/math.Round(fits))
 		}
 	}
-	if s.refuses && seen.Refused > 0 {
-		s.refused, needed = seen.Refused, max(needed, seen.ReplicasForRefused())
-	}
-	return needed
+	return s.refusals.Raise(needed, &seen.Reading)
 }
 
 // service is the seconds that a request takes when nothing is in its way, or zero if that is unknown.
@@ -137,7 +128,7 @@ func (s *sizer) service() float64 { return s.Seconds / max(s.Finished, 1e-9) }
 func (s *sizer) measure(seen *policy.Observation) {
 	ready := float64(seen.Ready)
 	if seen.Usage != nil && s.milliCPU > 0 && seen.Ready > 0 && seen.Usage.MilliCPU <= believableUse*s.milliCPU*ready &&
-		(seen.Concurrency <= ready || seen.Usage.MilliCPU < plannedUse*s.milliCPU*ready) && seen.Concurrency <= s.slots*ready {
+		(seen.Concurrency <= ready || seen.Usage.MilliCPU < sizing.PlannedUse*s.milliCPU*ready) && seen.Concurrency <= s.slots*ready {
 		s.MilliCPU, s.Concurrency = float64(kept*s.MilliCPU)+max(seen.Usage.MilliCPU, 0), float64(kept*s.Concurrency)+seen.Concurrency
 	}
 	if seen.Concurrency > s.fits()*ready {
@@ -152,8 +143,8 @@ func (s *sizer) reason(now policy.Time) string {
 	if count, at := s.peak.Highest(); count > 1 && at < now {
 		return fmt.Sprintf("%d replicas were needed %s ago", count, durations.Format((now - at).Duration()))
 	}
-	if s.refused > 0 {
-		return fmt.Sprintf("%d requests found every replica at its max_inflight", s.refused)
+	if s.refusals.Count > 0 {
+		return s.refusals.Reason()
 	}
 	return fmt.Sprintf("%.1f requests at a time, and %.3g fill a replica", s.demand.Mean(), s.fits())
 }
