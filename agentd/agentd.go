@@ -55,7 +55,7 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer, extra ..
 		}),
 	}
 	given.register(command.Flags())
-	cli.CompleteFlag(command, "policy", cli.Specs(catalog.With(extra...)))
+	cli.CompleteFlag(command, "policy", cli.Stems(policy.Offers(catalog.With(extra...))))
 	cli.CompleteFlag(command, "log-format", cli.Words("text", "json"))
 	cli.CompleteFlag(command, "log-level", cli.Words("debug", "info", "warn", "error"))
 	return cli.Run(ctx, command, args, stdout, &failure)

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -9,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/thaw/thaw/agentd/policy"
 	"github.com/thaw/thaw/internal/suggest"
 )
 
@@ -75,25 +75,14 @@ func filesFor(usage string) cobra.CompletionFunc {
 	return cobra.NoFileCompletions
 }
 
-// Specs completes a SPEC: a policy's name, and after the colon each key that has not been given.
-func Specs(kinds []policy.Kind) cobra.CompletionFunc {
-	return func(_ *cobra.Command, _ []string, typed string) (offers []cobra.Completion, _ cobra.ShellCompDirective) {
-		offer := func(text, help string) {
+// Stems completes to texts that may go on, so that no space follows. Offers gives each with its help.
+func Stems(offers func(typed string) iter.Seq2[string, string]) cobra.CompletionFunc {
+	return func(_ *cobra.Command, _ []string, typed string) (fitting []cobra.Completion, _ cobra.ShellCompDirective) {
+		for text, help := range offers(typed) {
 			if strings.HasPrefix(text, typed) {
-				offers = append(offers, cobra.CompletionWithDesc(text, help))
+				fitting = append(fitting, cobra.CompletionWithDesc(text, help))
 			}
 		}
-		name, settings, hasSettings := strings.Cut(typed, ":")
-		settled := settings[:strings.LastIndex(settings, ",")+1]
-		for _, kind := range kinds {
-			offer(kind.Name, kind.Summary)
-			for _, key := range kind.Keys {
-				if hasSettings && kind.Name == name && !strings.Contains(","+settled, ","+key.Name+"=") {
-					offer(name+":"+settled+key.Name+"=", key.Help)
-				}
-			}
-		}
-		// No space follows, since a colon or a value may.
-		return offers, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+		return fitting, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
 	}
 }
