@@ -51,10 +51,3 @@ func Report[N ~int | ~int64](ctx context.Context, done, total N) {
 		part.task.Set(part.from + part.width*min(1, float64(done)/float64(total)))
 	}
 }
-
-// Describe changes the label of the context's task.
-func Describe(ctx context.Context, label string) {
-	if part, begun := ctx.Value(spanKey{}).(span); begun {
-		part.task.Describe(label)
-	}
-}

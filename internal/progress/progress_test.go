@@ -26,9 +26,9 @@ func TestALogGetsAPlainLineNowAndThen(t *testing.T) {
 func TestPartsShareOutATask(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var log strings.Builder
-		ctx, _ := Begin(To(t.Context(), &log), "")
+		ctx, task := Begin(To(t.Context(), &log), "")
 		inner := Part(Part(ctx, 1, 1, 2), 0, 2, 4)
-		Describe(inner, "Second half")
+		task.Describe("Second half")
 		time.Sleep(time.Hour)
 		Report(inner, 1, 2)
 		if want := "Second half (62%, about 36m left)\n"; log.String() != want {
