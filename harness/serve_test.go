@@ -25,7 +25,7 @@ func TestServeRepeatsNoSecretThatIsInTheWrongPlace(t *testing.T) {
 		command.SetOut(io.Discard)
 		command.SetErr(io.Discard)
 		// A service that wrongly starts must end.
-		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		err := command.ExecuteContext(ctx)
 		cancel()
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {

@@ -19,7 +19,7 @@ func simulateFibonacci(t *testing.T, flags ...string) results.Summary {
 		t.Fatalf("exit status %d: %s", status, &problems)
 	}
 	var summary results.Summary
-	check(t, json.Unmarshal(printed.Bytes(), &summary))
+	must(t, json.Unmarshal(printed.Bytes(), &summary))
 	return summary
 }
 

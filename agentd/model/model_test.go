@@ -12,6 +12,7 @@ import (
 
 	"github.com/thaw/thaw/agentd/model"
 	"github.com/thaw/thaw/agentd/policy"
+	"github.com/thaw/thaw/internal/testkit"
 )
 
 // diary learns by adding to its text.
@@ -35,12 +36,7 @@ var kinds = []policy.Kind{
 	{Name: "fixed", Keys: []policy.Key{{Name: policy.ModelKey}}, New: func(*policy.Options) policy.Policy { return policy.Func(nil) }},
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testkit.Must
 
 func fails(t *testing.T, err error, want string) {
 	t.Helper()

@@ -25,6 +25,7 @@ import (
 	"github.com/thaw/thaw/agentd/shadow"
 	"github.com/thaw/thaw/internal/durations"
 	"github.com/thaw/thaw/internal/openfaas"
+	"github.com/thaw/thaw/internal/testkit"
 )
 
 type failer interface {
@@ -33,12 +34,7 @@ type failer interface {
 	Fatalf(string, ...any)
 }
 
-func must(t failer, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testkit.Must
 
 // opened is a store and its log.
 type opened struct {

@@ -18,6 +18,7 @@ import (
 	"github.com/thaw/thaw/harness/runtimes"
 	"github.com/thaw/thaw/harness/timing"
 	"github.com/thaw/thaw/internal/openfaas"
+	"github.com/thaw/thaw/internal/testkit"
 )
 
 const ms = time.Millisecond
@@ -56,12 +57,7 @@ func (a *arm) sample(from, to, cpu time.Duration, milliCPU int64) {
 	})
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testkit.Must
 
 func store(t testing.TB, change func(*results.Summary), arms ...arm) string {
 	t.Helper()

@@ -16,6 +16,7 @@ import (
 	"github.com/thaw/thaw/harness/runtimes"
 	"github.com/thaw/thaw/harness/runtimes/runtimetest"
 	"github.com/thaw/thaw/internal/openfaas"
+	"github.com/thaw/thaw/internal/testkit"
 )
 
 // testPatience bounds waits that end at once unless something is broken.
@@ -235,11 +236,7 @@ func (g *rig) expectMetrics(lines ...string) {
 
 func (g *rig) await(what string, happened func() bool) {
 	g.t.Helper()
-	for deadline := time.Now().Add(testPatience); !happened(); time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			g.t.Fatalf("gave up waiting for %s", what)
-		}
-	}
+	testkit.Await(g.t, what, happened)
 }
 
 func (g *rig) awaitHeld(n int) {

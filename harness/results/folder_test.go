@@ -20,16 +20,12 @@ import (
 
 	"github.com/thaw/thaw/harness/measure"
 	"github.com/thaw/thaw/harness/results"
+	"github.com/thaw/thaw/internal/testkit"
 )
 
 var start = time.Date(2026, 3, 4, 5, 6, 7, 0, time.UTC)
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testkit.Must
 
 func newFolder(t testing.TB) *results.Folder {
 	t.Helper()

@@ -16,6 +16,7 @@ import (
 	"github.com/thaw/thaw/harness/timing"
 	"github.com/thaw/thaw/harness/workload"
 	"github.com/thaw/thaw/internal/stack"
+	"github.com/thaw/thaw/internal/testkit"
 )
 
 const minimal = "arrivals: {pattern: poisson, mean_gap: 1m, duration: 1h}\n"
@@ -27,13 +28,6 @@ func must[T any](value T, err error) T {
 		panic(err)
 	}
 	return value
-}
-
-func write(t *testing.T, path, content string) {
-	t.Helper()
-	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-		t.Fatal(err)
-	}
 }
 
 func stackOf(names ...string) *stack.Stack {
@@ -58,8 +52,8 @@ func TestDefaults(t *testing.T) {
 
 func TestEverySetting(t *testing.T) {
 	dir := t.TempDir()
-	write(t, filepath.Join(dir, "body.bin"), "\ufeff\x00\r\n")
-	write(t, filepath.Join(dir, "my run (1).yml"), minimal+`description: >
+	testkit.Write(t, filepath.Join(dir, "body.bin"), "\ufeff\x00\r\n")
+	testkit.Write(t, filepath.Join(dir, "my run (1).yml"), minimal+`description: >
   Two
   lines.
 sample_payloads: true
@@ -184,7 +178,7 @@ func TestARequestCannotEscapeItsFunction(t *testing.T) {
 
 func TestPayloadsAreLimitedTogether(t *testing.T) {
 	t.Chdir(t.TempDir())
-	write(t, "big", strings.Repeat("x", maxPayloadBytes))
+	testkit.Write(t, "big", strings.Repeat("x", maxPayloadBytes))
 	text := minimal + "functions:\n"
 	for i := range 100 {
 		text += fmt.Sprintf("- {name: f%d, payload_file: big}\n", i)
@@ -280,7 +274,7 @@ func TestManualsExamples(t *testing.T) {
 		t.Fatalf("the manual has examples that this test does not expect: %v", examples)
 	}
 	t.Chdir(t.TempDir())
-	write(t, "env.yml", examples["environment"][0])
+	testkit.Write(t, "env.yml", examples["environment"][0])
 	shop := must(stack.Parse("stack.yml", []byte(examples["stack"][0]+"    environment_file: [env.yml]\n")))
 	if got := shop.Functions[1].EnvVars["retries"]; got != "3" {
 		t.Errorf("retries is %q", got)

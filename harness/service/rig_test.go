@@ -13,11 +13,11 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/thaw/thaw/harness/dataset/datasettest"
 	"github.com/thaw/thaw/harness/store"
 	"github.com/thaw/thaw/harness/store/storetest"
+	"github.com/thaw/thaw/internal/testkit"
 )
 
 const (
@@ -154,11 +154,7 @@ func (r *rig) start(spec string) string {
 
 func (r *rig) eventually(what string, holds func() bool) {
 	r.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			r.Fatalf("gave up waiting until %s", what)
-		}
-	}
+	testkit.Await(r, what, holds)
 }
 
 // await returns the training once it is in the state, and has done an iteration if that is Running.

@@ -13,6 +13,7 @@ import (
 	"github.com/thaw/thaw/harness/dataset"
 	"github.com/thaw/thaw/harness/store/storetest"
 	"github.com/thaw/thaw/harness/train"
+	"github.com/thaw/thaw/internal/testkit"
 )
 
 var settings = train.Settings{Spec: "q-resources:iterations=2", SLO: 250 * time.Millisecond, Iterations: 2}
@@ -101,12 +102,10 @@ func TestOnlyATrainingWithoutAnOwnerIsMarkedFailed(t *testing.T) {
 		wantState(t, other, lost.ID, Running)
 		lost.Release()
 		// PostgreSQL takes a moment to notice that a session has ended.
-		for range 1000 {
-			if got, _ := other.Training(t.Context(), lost.ID); got.State != Running {
-				break
-			}
-			time.Sleep(10 * time.Millisecond)
-		}
+		testkit.Await(t, "the training is no longer running", func() bool {
+			got, _ := other.Training(t.Context(), lost.ID)
+			return got.State != Running
+		})
 		if got := wantState(t, other, lost.ID, Failed); got.Error != cutOff || got.Ended.IsZero() {
 			t.Errorf("got %+v", got)
 		}

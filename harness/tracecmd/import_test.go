@@ -16,6 +16,7 @@ import (
 
 	"github.com/thaw/thaw/internal/cli"
 	"github.com/thaw/thaw/internal/history"
+	"github.com/thaw/thaw/internal/testkit"
 )
 
 // expectFailure also checks that nothing was left in the folder.
@@ -82,9 +83,9 @@ func TestBadInputIsRefusedBeforeAnyRequest(t *testing.T) {
 		"want one label":             {`--match=job="a"} or up{job="b"`},
 		"missing closing )":          {"--match=job=~(a"},
 		"cannot write in":            {"--out=" + filepath.Join(t.TempDir(), "absent", "t.csv")},
-		"token file is empty":        {"--token-file=" + write(t, filepath.Join(t.TempDir(), "token"), "\n")},
-		"must be one line":           {"--token-file=" + write(t, filepath.Join(t.TempDir(), "token"), "hunter2\nhunter2")},
-		"PROMETHEUS_USER is not set": {"--password-file=" + write(t, filepath.Join(t.TempDir(), "password"), "hunter2")},
+		"token file is empty":        {"--token-file=" + testkit.Write(t, filepath.Join(t.TempDir(), "token"), "\n")},
+		"must be one line":           {"--token-file=" + testkit.Write(t, filepath.Join(t.TempDir(), "token"), "hunter2\nhunter2")},
+		"PROMETHEUS_USER is not set": {"--password-file=" + testkit.Write(t, filepath.Join(t.TempDir(), "password"), "hunter2")},
 	} {
 		dir := t.TempDir()
 		got := importFrom(t.Context(), t, dir, func(http.ResponseWriter, *http.Request) { t.Errorf("%q made a request", args) }, args...)
@@ -109,7 +110,7 @@ func TestThePeriodEndsWithTheLastWholeStep(t *testing.T) {
 func TestCredentialsAreSentAndNeverShown(t *testing.T) {
 	for header, setUp := range map[string]func(t *testing.T) []string{
 		"Bearer hunter2": func(t *testing.T) []string {
-			return []string{"--token-file", write(t, filepath.Join(t.TempDir(), "token"), "\uFEFFhunter2\r\n")}
+			return []string{"--token-file", testkit.Write(t, filepath.Join(t.TempDir(), "token"), "\uFEFFhunter2\r\n")}
 		},
 		"Basic bWU6aHVudGVyMg==": func(t *testing.T) []string {
 			t.Setenv(history.UserVariable, "me")
@@ -163,7 +164,7 @@ func TestAPrivateCAIsTrustedOnlyWhenGiven(t *testing.T) {
 	dir := t.TempDir()
 	expectFailure(t, importFrom(t.Context(), t, dir, nil, "--prometheus", server.URL), cli.Failed, "give --ca-file", dir)
 	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
-	expectSaved(t, importFrom(t.Context(), t, dir, nil, "--prometheus", server.URL, "--ca-file", write(t, filepath.Join(t.TempDir(), "ca.pem"), string(authority))))
+	expectSaved(t, importFrom(t.Context(), t, dir, nil, "--prometheus", server.URL, "--ca-file", testkit.Write(t, filepath.Join(t.TempDir(), "ca.pem"), string(authority))))
 }
 
 func TestAWarningFailsTheImport(t *testing.T) {
@@ -222,7 +223,7 @@ func TestAFileIsNeverOverwritten(t *testing.T) {
 	// The first import finds the file made while it ran, and the second finds it at once.
 	for _, status := range []int{cli.Failed, cli.BadInput} {
 		got := importFrom(t.Context(), t, dir, func(w http.ResponseWriter, r *http.Request) {
-			write(t, path, "mine")
+			testkit.Write(t, path, "mine")
 			answer(w, r)
 		})
 		content, _ := os.ReadFile(path)

@@ -15,6 +15,7 @@ import (
 	"github.com/thaw/thaw/internal/cli"
 	"github.com/thaw/thaw/internal/need"
 	"github.com/thaw/thaw/internal/plain"
+	"github.com/thaw/thaw/internal/testkit"
 )
 
 const smallTrace = `# thaw trace 1, step 60s, from 2026-12-01T00:00:00Z, to 2026-12-09T06:00:00Z
@@ -28,7 +29,7 @@ timestamp,function,count,duration_seconds
 
 func TestInfoDescribesATrace(t *testing.T) {
 	t.Chdir(t.TempDir())
-	got := thaw(t.Context(), "info", write(t, "my week.csv", smallTrace))
+	got := thaw(t.Context(), "info", testkit.Write(t, "my week.csv", smallTrace))
 	_, text, _ := strings.Cut(got.stdout, "Synthetic")
 	want := `       no
 Start           2026-12-01T00:00:00Z
@@ -61,7 +62,7 @@ To compare policies on it:
 
 func TestInfoListsEachFunctionAsJSON(t *testing.T) {
 	var d description
-	got := thaw(t.Context(), "info", "--json", "--functions", "api,m*", write(t, filepath.Join(t.TempDir(), "t.csv"), smallTrace))
+	got := thaw(t.Context(), "info", "--json", "--functions", "api,m*", testkit.Write(t, filepath.Join(t.TempDir(), "t.csv"), smallTrace))
 	if err := json.Unmarshal([]byte(got.stdout), &d); err != nil {
 		t.Fatal(err, got.stderr)
 	}
@@ -84,7 +85,7 @@ func TestInfoKeepsNamesAsTextWithinThePage(t *testing.T) {
 
 func TestSyntheticIsBuiltInAndAFileOfThatNameCanBeRead(t *testing.T) {
 	t.Chdir(t.TempDir())
-	write(t, "synthetic", smallTrace)
+	testkit.Write(t, "synthetic", smallTrace)
 	if got := thaw(t.Context(), "info", "./synthetic"); !strings.Contains(got.stdout, "Synthetic       no") {
 		t.Errorf("got %+v", got)
 	}

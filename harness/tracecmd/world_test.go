@@ -6,11 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"net"
-	"net/http"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -18,9 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/thaw/thaw/agentd/monitor/promtest"
 	"github.com/thaw/thaw/internal/cli"
 	"github.com/thaw/thaw/internal/history"
-	"github.com/thaw/thaw/internal/need"
 )
 
 var epoch = time.Date(2024, 3, 1, 0, 0, 0, 0, time.UTC)
@@ -95,43 +90,6 @@ func (w *world) sample(now time.Duration, metric, labels string, value any) {
 
 // startPrometheus serves the scrapes under a path prefix, and returns the URL.
 func startPrometheus(t *testing.T, scrapes *bytes.Buffer, mostSamples int) string {
-	prometheus, promtool, dir := need.Program(t, "prometheus"), need.Program(t, "promtool"), t.TempDir()
-	write(t, filepath.Join(dir, "scrapes"), scrapes.String()+"# EOF\n")
-	write(t, filepath.Join(dir, "prometheus.yml"), "")
-	backfill := exec.CommandContext(t.Context(), promtool, "tsdb", "create-blocks-from", "--max-block-duration=1500h", "openmetrics", "scrapes", "data")
-	backfill.Dir = dir
-	if output, err := backfill.CombinedOutput(); err != nil {
-		t.Fatalf("promtool: %v\n%s", err, output)
-	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	address := listener.Addr().String()
-	listener.Close()
-	server := exec.CommandContext(t.Context(), prometheus, "--config.file=prometheus.yml", "--storage.tsdb.path=data", "--storage.tsdb.retention.time=50y",
-		"--web.listen-address="+address, "--web.route-prefix=/under", "--log.level=error", fmt.Sprint("--query.max-samples=", mostSamples))
-	server.Dir, server.Stderr = dir, t.Output()
-	if err := server.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = server.Wait() })
-	url := "http://" + address + "/under"
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
-		if response, err := http.Get(url + "/-/ready"); err == nil {
-			if response.Body.Close(); response.StatusCode == http.StatusOK {
-				return url
-			}
-		}
-	}
-	t.Fatal("Prometheus did not become ready")
-	return ""
-}
-
-func write(t *testing.T, path, content string) string {
-	t.Helper()
-	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
+	flags := []string{"--web.route-prefix=/under", fmt.Sprint("--query.max-samples=", mostSamples)}
+	return promtest.Server{Samples: scrapes.String(), Flags: flags}.Start(t) + "/under"
 }

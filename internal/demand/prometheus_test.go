@@ -3,45 +3,26 @@ package demand
 import (
 	"fmt"
 	"io"
-	"net"
 	"net/http"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/thaw/thaw/agentd/monitor/promtest"
 	"github.com/thaw/thaw/internal/access"
 	"github.com/thaw/thaw/internal/history"
-	"github.com/thaw/thaw/internal/need"
 )
 
 // startPrometheus scrapes each job's pages every second, and returns its URL. A job's name begins with its "world".
 func startPrometheus(t *testing.T, jobs map[string][]string) string {
-	program, dir := need.Program(t, "prometheus"), t.TempDir()
 	config := "global: {scrape_interval: 1s}\nscrape_configs:\n"
 	for job, pages := range jobs {
 		world, _, _ := strings.Cut(job, "-")
 		config += fmt.Sprintf("- {job_name: %s, static_configs: [{targets: [%s], labels: {world: %s}}]}\n", job, strings.ReplaceAll(`"`+strings.Join(pages, `","`)+`"`, "http://", ""), world)
 	}
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	free.Close()
-	if err := os.WriteFile(filepath.Join(dir, "prometheus.yml"), []byte(config), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	server := exec.CommandContext(t.Context(), program, "--config.file=prometheus.yml", "--storage.tsdb.path=data", "--log.level=error", "--web.listen-address="+free.Addr().String())
-	server.Dir, server.Stderr = dir, os.Stderr
-	if err := server.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = server.Wait() })
-	return "http://" + free.Addr().String()
+	return promtest.Server{Config: config}.Start(t)
 }
 
 func prometheusSource(t *testing.T, address string, matchers ...string) Source {

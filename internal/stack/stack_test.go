@@ -13,20 +13,11 @@ import (
 
 	"github.com/thaw/thaw/internal/openfaas"
 	"github.com/thaw/thaw/internal/stack"
+	"github.com/thaw/thaw/internal/testkit"
 )
 
 // head ends at line 5, inside a function.
 const head = "provider:\n  name: openfaas\nfunctions:\n  fn:\n    image: fn\n"
-
-func write(t *testing.T, path, content string) {
-	t.Helper()
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-		t.Fatal(err)
-	}
-}
 
 func parse(t *testing.T, file, source string) *stack.Stack {
 	t.Helper()
@@ -106,10 +97,10 @@ func TestErrorsShowNoValues(t *testing.T) {
 	t.Setenv("PLAIN", "hunter2")
 	t.Setenv("STAR", "*hunter2")
 	t.Setenv("BREAK", "x\n    hunter2: y")
-	write(t, "dotenv", "PASSWORD=hunter2\n")
-	write(t, "colon", "PASSWORD=hunter2: x\n")
-	write(t, "flat", "PASSWORD: hunter2\n")
-	write(t, "tag", "environment:\n  PASSWORD: !hunter2 x\n")
+	testkit.Write(t, "dotenv", "PASSWORD=hunter2\n")
+	testkit.Write(t, "colon", "PASSWORD=hunter2: x\n")
+	testkit.Write(t, "flat", "PASSWORD: hunter2\n")
+	testkit.Write(t, "tag", "environment:\n  PASSWORD: !hunter2 x\n")
 	for _, setting := range []string{
 		"limits: {memory: '${PLAIN}'}", "namespace: ${PLAIN^^}", "fprocess: ${STAR}", "fprocess: ${BREAK}",
 		"labels: {com.openfaas.scale.max: '${PLAIN}'}", "environment_file: ['${PLAIN}']", "secrets: ['key=hunter2']",
@@ -147,7 +138,7 @@ func TestAVariableThatBreaksTheYAMLIsNamed(t *testing.T) {
 func TestEnvironmentFileInTheWorkingDirectoryComesFirst(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for _, dir := range []string{"app", "."} {
-		write(t, filepath.Join(dir, "env.yml"), "environment: {from: "+dir+"}")
+		testkit.Write(t, filepath.Join(dir, "env.yml"), "environment: {from: "+dir+"}")
 		if got := parse(t, "app/s.yml", head+"    environment_file: [env.yml]").Functions[0].EnvVars["from"]; got != dir {
 			t.Errorf("read the file in %q, want %q", got, dir)
 		}
@@ -156,8 +147,8 @@ func TestEnvironmentFileInTheWorkingDirectoryComesFirst(t *testing.T) {
 
 func TestSecrets(t *testing.T) {
 	t.Chdir(t.TempDir())
-	write(t, "app/.secrets/key", "\xff one\n")
-	write(t, "vault/key", "two")
+	testkit.Write(t, "app/.secrets/key", "\xff one\n")
+	testkit.Write(t, "vault/key", "two")
 	s := parse(t, "app/s.yml", head+"    secrets: [key]\n  other:\n    image: f\n    secrets:\n      - key\n      - lost\n")
 	for dir, want := range map[string]string{"": "\xff one\n", "vault": "two"} {
 		got, err := s.Secrets(dir, s.Functions[:1])

@@ -1,4 +1,4 @@
-// Package promtest runs a real Prometheus for agentd's tests.
+// Package promtest runs a real Prometheus for tests.
 package promtest
 
 import (
@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/thaw/thaw/internal/need"
 	"github.com/thaw/thaw/internal/openfaas"
+	"github.com/thaw/thaw/internal/testkit"
 )
 
 // Past is what one gateway was asked to do. It was scraped once a minute.
@@ -41,37 +41,49 @@ func (p Past) samples() string {
 			}
 		}
 	}
-	return text.String() + "# EOF\n"
+	return text.String()
 }
 
 // Start serves the past, if any, and scrapes the targets' /metrics every second. It returns the URL.
 func Start(t testing.TB, past *Past, targets ...string) string {
 	t.Helper()
+	server := Server{Config: "scrape_configs: [{job_name: live, scrape_interval: 1s, static_configs: [{targets: [" + strings.Join(targets, ", ") + "]}]}]"}
+	if past != nil {
+		server.Samples = past.samples()
+	}
+	return server.Start(t)
+}
+
+// Server is a Prometheus that Start cannot describe. All of it is optional.
+type Server struct {
+	// Config is the text of prometheus.yml.
+	Config string
+	// Samples are stored beforehand. They are in OpenMetrics, without its last line.
+	Samples string
+	Flags   []string
+}
+
+// Start runs it until the test ends, and returns its URL once it is ready.
+func (s Server) Start(t testing.TB) string {
+	t.Helper()
 	dir := t.TempDir()
 	command := func(program, input, content string, args ...string) *exec.Cmd {
-		if err := os.WriteFile(filepath.Join(dir, input), []byte(content), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		testkit.Write(t, filepath.Join(dir, input), content)
 		made := exec.CommandContext(t.Context(), need.Program(t, program), args...)
 		made.Dir = dir
 		return made
 	}
-	if past != nil {
-		backfill := command("promtool", "past", past.samples(), "tsdb", "create-blocks-from", "openmetrics", "--max-block-duration=1500h", "past")
+	if s.Samples != "" {
+		backfill := command("promtool", "past", s.Samples+"# EOF\n", "tsdb", "create-blocks-from", "openmetrics", "--max-block-duration=1500h", "past")
 		if said, err := backfill.CombinedOutput(); err != nil {
 			t.Fatalf("backfilling: %v\n%s", err, said)
 		}
 	}
-	config := "scrape_configs: [{job_name: live, scrape_interval: 1s, static_configs: [{targets: [" + strings.Join(targets, ", ") + "]}]}]"
-	server := command("prometheus", "prometheus.yml", config,
-		"--config.file=prometheus.yml", "--storage.tsdb.path=data", "--storage.tsdb.retention.time=50y", "--web.listen-address=127.0.0.1:0")
+	flags := []string{"--config.file=prometheus.yml", "--storage.tsdb.path=data", "--storage.tsdb.retention.time=50y", "--web.listen-address=127.0.0.1:0"}
+	server := command("prometheus", "prometheus.yml", s.Config, append(flags, s.Flags...)...)
 	log, err := server.StderrPipe()
-	if err == nil {
-		err = server.Start()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Must(t, err)
+	testkit.Must(t, server.Start())
 	t.Cleanup(func() { _ = server.Wait() })
 	return awaitAddress(t, log)
 }

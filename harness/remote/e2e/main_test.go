@@ -18,6 +18,7 @@ import (
 	"github.com/thaw/thaw/internal/cli"
 	"github.com/thaw/thaw/internal/openfaas"
 	"github.com/thaw/thaw/internal/openfaas/openfaastest"
+	"github.com/thaw/thaw/internal/testkit"
 )
 
 func TestMain(m *testing.M) {
@@ -61,11 +62,7 @@ func thaw(ctx context.Context, t testing.TB, args ...string) outcome {
 
 func write(t testing.TB, name, content string) string {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), name)
-	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
+	return testkit.Write(t, filepath.Join(t.TempDir(), name), content)
 }
 
 // shopStack has one function, with further lines of its own.

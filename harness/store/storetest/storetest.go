@@ -14,11 +14,11 @@ import (
 	"sync"
 	"syscall"
 	"testing"
-	"time"
 
 	_ "github.com/lib/pq" // The driver.
 
 	"github.com/thaw/thaw/internal/need"
+	"github.com/thaw/thaw/internal/testkit"
 )
 
 // Password is that of every PostgreSQL address. It needs escaping in a URL.
@@ -61,14 +61,15 @@ func Postgres(tb testing.TB) string {
 	name := fmt.Sprint("test", cluster.databases)
 	// The first attempts find the server still starting.
 	var err error
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-		if err = execute(address("postgres"), "CREATE DATABASE "+name); err == nil {
-			return address(name)
-		}
+	created := func() bool {
+		err = execute(address("postgres"), "CREATE DATABASE "+name)
+		return err == nil
 	}
-	log, _ := os.ReadFile(filepath.Join(cluster.folder, "log"))
-	tb.Fatalf("%v\n%s", err, log)
-	return ""
+	if !testkit.Eventually(created) {
+		log, _ := os.ReadFile(filepath.Join(cluster.folder, "log"))
+		tb.Fatalf("%v\n%s", err, log)
+	}
+	return address(name)
 }
 
 func address(database string) string {
@@ -91,12 +92,12 @@ func startCluster(tb testing.TB) (folder string, leash io.Closer) {
 	// Debian keeps the server's programs off PATH.
 	debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
 	initdb, err := filepath.EvalSymlinks(need.Program(tb, append([]string{"initdb"}, debian...)...))
-	check(tb, err)
+	must(tb, err)
 	folder, err = os.MkdirTemp("", "thaw-pg") //nolint:usetesting // it outlives the test, and a socket's path must be short
-	check(tb, err)
+	must(tb, err)
 	account := unprivileged(tb, folder)
 	password, data := filepath.Join(folder, "password"), filepath.Join(folder, "data")
-	check(tb, os.WriteFile(password, []byte(Password), 0o644))
+	must(tb, os.WriteFile(password, []byte(Password), 0o644))
 
 	create := exec.Command(initdb, "-D", data, "-U", role, "--pwfile", password, "--auth=scram-sha-256", "--no-sync", "--no-locale", "-E", "UTF8")
 	create.Dir, create.SysProcAttr = folder, account
@@ -107,8 +108,8 @@ func startCluster(tb testing.TB) (folder string, leash io.Closer) {
 	server := exec.Command("sh", "-c", leashed, filepath.Join(filepath.Dir(initdb), "postgres"), folder)
 	server.Dir, server.SysProcAttr = folder, account
 	leash, err = server.StdinPipe()
-	check(tb, err)
-	check(tb, server.Start())
+	must(tb, err)
+	must(tb, server.Start())
 	return folder, leash
 }
 
@@ -119,16 +120,11 @@ func unprivileged(tb testing.TB, folder string) *syscall.SysProcAttr {
 		return nil
 	}
 	nobody, err := user.Lookup("nobody")
-	check(tb, err)
+	must(tb, err)
 	uid, _ := strconv.Atoi(nobody.Uid)
 	gid, _ := strconv.Atoi(nobody.Gid)
-	check(tb, os.Chown(folder, uid, gid))
+	must(tb, os.Chown(folder, uid, gid))
 	return &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}}
 }
 
-func check(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
-}
+var must = testkit.Must

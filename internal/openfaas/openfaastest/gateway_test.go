@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/thaw/thaw/internal/openfaas"
+	"github.com/thaw/thaw/internal/testkit"
 )
 
 func send(t *testing.T, g *Gateway, call, body string) (code int, text string) {
@@ -79,9 +80,7 @@ func TestARequestIsInNoMetricWhileItWaitsOrAfterARestart(t *testing.T) {
 		code, _ := send(t, g, "GET /function/shop.staging/path", "")
 		answered <- code
 	}()
-	for g.Function("shop.staging").Replicas == 0 {
-		time.Sleep(time.Millisecond)
-	}
+	testkit.Await(t, "the call wakes the function", func() bool { return g.Function("shop.staging").Replicas > 0 })
 	waiting := counted()
 	g.Change("shop.staging", func(f *Function) { f.Ready = 1 })
 	code, served := <-answered, counted()
