@@ -32,6 +32,9 @@ func (d *daemon) warmUp(ctx context.Context, spec policy.Spec, functions []openf
 			_, found := d.files.Load(function.QualifiedName())
 			return found
 		})
+		if kept := len(functions) - len(config.Functions); kept > 0 {
+			d.Log.Info("functions with saved state go on from it, and their history is not read; to read it, stop agentd and remove the policy's state", "functions", kept)
+		}
 		// A container may have nowhere else to write.
 		config.TempDir = d.files.Health().Folder
 	}

@@ -22,7 +22,7 @@ func evalCommand(kinds []policy.Kind) *cobra.Command {
 		live     experiment.Live
 	)
 	command := &cobra.Command{
-		Use:   "eval SCENARIO",
+		Use:   "eval (SCENARIO | --trace PATH)",
 		Short: "Compare policies on real running functions",
 		Long: "Deploys the functions on an embedded OpenFaaS-compatible platform, gives each policy the same\n" +
 			"simulated history, and sends the same load under each. Idle time is skipped.\n\n" +
@@ -33,14 +33,12 @@ func evalCommand(kinds []policy.Kind) *cobra.Command {
 			"  thaw eval my-scenario.yaml --stack stack.yml\n" +
 			"  thaw eval trace --trace week.csv --history 5d --window 2h\n" +
 			"  thaw eval burst --gateway https://faas.example.com --prometheus http://127.0.0.1:9090",
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return wantScenario("")
-			}
-			return nil
-		},
+		Args: shared.checkArgs,
 		RunE: cli.Action(func(command *cobra.Command, args []string) error {
 			ctx := command.Context()
+			if len(args) == 0 {
+				args = []string{"trace"}
+			}
 			onGateway, err := gateway.chosen(command)
 			if err != nil {
 				return err

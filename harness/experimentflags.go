@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -13,6 +14,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/thaw/thaw/agentd/policy"
+	"github.com/thaw/thaw/agentd/policy/catalog"
 	"github.com/thaw/thaw/harness/experiment"
 	"github.com/thaw/thaw/harness/results"
 	"github.com/thaw/thaw/harness/scenario"
@@ -23,8 +26,17 @@ import (
 	"github.com/thaw/thaw/internal/stack"
 )
 
-// tracePolicies are compared on a trace that comes with no scenario.
-var tracePolicies = []string{"openfaas-rps", "openfaas-ce", "keepalive", "histogram", "knative", "hpa", "q-replicas", "thaw", "oracle"}
+// tracePolicies are compared on a trace that comes with no scenario. The user's own follow the built-in ones,
+// since a sweep sets the last against every other.
+func tracePolicies(kinds []policy.Kind) []string {
+	specs := []string{"openfaas-rps", "openfaas-ce", "keepalive", "histogram", "knative", "hpa", "q-replicas", "thaw"}
+	for _, own := range kinds[len(catalog.With()):] {
+		if _, err := policy.ParseSpec(own.Name, kinds); err == nil && !slices.Contains(specs, own.Name) {
+			specs = append(specs, own.Name)
+		}
+	}
+	return append(specs, "oracle")
+}
 
 // experimentFlags are those that eval and simulate share.
 type experimentFlags struct {
@@ -77,8 +89,11 @@ func wholeSeconds(text string, least time.Duration) (time.Duration, error) {
 	return value, nil
 }
 
-func wantScenario(otherwise string) error {
-	return fmt.Errorf("want one SCENARIO%s: a file, or one of %s", otherwise, strings.Join(scenario.Builtins(), ", "))
+func (f *experimentFlags) checkArgs(_ *cobra.Command, args []string) error {
+	if len(args) > 1 || len(args) == 0 && f.trace == "" {
+		return fmt.Errorf("want one SCENARIO, unless there is a --trace: a file, or one of %s", strings.Join(scenario.Builtins(), ", "))
+	}
+	return nil
 }
 
 // plan takes a scenario's name, or none for a trace that is played whole.
@@ -86,7 +101,7 @@ func (f *experimentFlags) plan(ctx context.Context, args []string, inputs experi
 	var badScenario, badStack error
 	inputs.Policies, inputs.Quick, inputs.Seed = f.policies, f.quick, f.seed
 	inputs.Repeats, inputs.Price = f.repeats, f.price
-	inputs.Scenario, badScenario = f.loadScenario(args)
+	inputs.Scenario, badScenario = f.loadScenario(args, inputs.Kinds)
 	switch {
 	case f.stack != "":
 		inputs.Stack, badStack = stack.Load(f.stack)
@@ -116,14 +131,18 @@ func (f *experimentFlags) plan(ctx context.Context, args []string, inputs experi
 	return plan, cli.Exit(cli.BadInput, err)
 }
 
-func (f *experimentFlags) loadScenario(args []string) (described *scenario.Scenario, err error) {
+func (f *experimentFlags) loadScenario(args []string, kinds []policy.Kind) (described *scenario.Scenario, err error) {
 	if len(args) == 0 {
-		described, err = scenario.ForTrace(filepath.Base(f.trace), tracePolicies)
+		described, err = scenario.ForTrace(filepath.Base(f.trace), tracePolicies(kinds))
 	} else {
 		described, err = scenario.Load(args[0])
 	}
-	if err != nil && len(args) > 0 && f.trace == "" && strings.HasSuffix(strings.TrimSuffix(args[0], ".gz"), ".csv") {
-		err = fmt.Errorf("%s is not a scenario; if it is a trace, give it with --trace", args[0])
+	if err != nil && len(args) > 0 {
+		if f.trace == "" && strings.HasSuffix(strings.TrimSuffix(args[0], ".gz"), ".csv") {
+			err = fmt.Errorf("%s is not a scenario; if it is a trace, give it with --trace", args[0])
+		} else if isStack(args[0]) {
+			err = fmt.Errorf("%s is a stack file, not a scenario; give it with --stack, beside a scenario such as sequential", args[0])
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -138,6 +157,15 @@ func (f *experimentFlags) loadScenario(args []string) (described *scenario.Scena
 		err = described.SetHistory(*f.history)
 	}
 	return described, err
+}
+
+// isStack reads only a regular file, since a pipe cannot be read again.
+func isStack(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	_, err := stack.Load(path)
+	return err == nil
 }
 
 // record runs an experiment into a new folder, and prints what it measured even if it then failed.

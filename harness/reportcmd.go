@@ -74,6 +74,11 @@ func registerPrice(set *pflag.FlagSet, price *float64) {
 }
 
 func (f *reportFlags) run(ctx context.Context, dirs []string, stdout, stderr io.Writer) error {
+	for _, dir := range dirs {
+		if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+			return cli.Exit(cli.BadInput, fmt.Errorf("%s is a file, not a directory; give the run's folder that holds it", dir))
+		}
+	}
 	if training, err := results.ReadTraining(dirs[0]); len(dirs) == 1 && !errors.Is(err, fs.ErrNotExist) {
 		if err != nil {
 			return cli.Exit(cli.BadInput, err)

@@ -156,7 +156,7 @@ func TestReportAndRepeatRefuseBadInput(t *testing.T) {
 	for want, args := range map[string][]string{
 		"want the DIR":                  {"report"},
 		"absent/summary.json":           {"report", "absent"},
-		"not a directory":               {"report", releasedRun + "/summary.json"},
+		"give the run's folder":         {"report", releasedRun + "/summary.json"},
 		"is given twice":                {"report", releasedRun, releasedRun + "/."},
 		"is not an empty folder":        {"report", releasedRun, "--out", copied},
 		`it was made from: "format1"`:   {"report", copied},

@@ -29,12 +29,7 @@ func simulateCommand(kinds []policy.Kind) *cobra.Command {
 			"  thaw simulate --trace week.csv --history 5d --policy openfaas-rps --policy thaw:cold-cost=1h\n" +
 			"  thaw simulate random --cold-start huawei\n" +
 			"  thaw simulate parallel --calibrate results/parallel-20260101-120000",
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 1 || len(args) == 0 && shared.trace == "" {
-				return wantScenario(", unless there is a --trace")
-			}
-			return nil
-		},
+		Args: shared.checkArgs,
 		RunE: cli.Action(func(command *cobra.Command, args []string) error {
 			inputs := experiment.Inputs{Kinds: kinds, Overrides: overrides}
 			if liveRun != "" {

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -109,6 +110,9 @@ func ParseSpec(text string, kinds []Kind) (Spec, error) {
 
 func parseSpec(text string, kinds []Kind) (Spec, error) {
 	name, settings, hasSettings := strings.Cut(text, ":")
+	if strings.Contains(name, ",") {
+		return Spec{}, errors.New("want one policy, as name or name:key=value; to compare several, give each on its own")
+	}
 	kind, err := find("policy", name, kinds, func(k Kind) string { return k.Name })
 	if err != nil {
 		return Spec{}, err

@@ -58,16 +58,26 @@ func reservations(s results.Summary, best choice) []string {
 		list = append(list, "agentd would run Thaw's emulation, not the original.")
 	}
 	if s.Mode == results.Simulated {
-		list = append(list, "Confirm it live with 'thaw eval'.")
+		list = append(list, confirmation(s.Arms[0].Policy, winner.Policy))
 	} else if len(s.Repeats) < 2 {
 		list = append(list, "This is one run of each policy; --repeat gives the ratios confidence intervals.")
 	}
 	return list
 }
 
+// confirmation names the policies, since a scenario's own need not include the setting that won.
+func confirmation(baseline, winner string) string {
+	flags := "--policy " + quoted(baseline)
+	if winner != baseline {
+		flags += " --policy " + quoted(winner)
+	}
+	return "Confirm it live by giving 'thaw eval' " + flags + "."
+}
+
 func writeCommand(page document, spec string) {
 	line := "agentd --gateway http://127.0.0.1:8080 --metrics http://127.0.0.1:8082 --policy " + quoted(spec)
-	text := "Put in your gateway's addresses, and label each function to scale with thaw.manage=true. Add --dry-run to see first what it would save."
+	text := "Put in your gateway's addresses, and label each function to scale with thaw.manage=true. Add --dry-run to see first what it would save. " +
+		"A policy that learns starts from nothing, unless its first run has --prometheus in place of --metrics."
 	kinds := catalog.With()
 	if i := slices.IndexFunc(kinds, func(k policy.Kind) bool { return k.Name == kindName(spec) }); i < 0 {
 		text += " The policy is not built in, so it needs an agentd that was built with it."

@@ -224,6 +224,9 @@ func (r *roster) whyNone() error {
 		return fmt.Errorf("the selected functions have no calls%s; %d of the trace's other functions were not selected", where, len(r.names)-r.idle())
 	}
 	first := r.selection.Functions[0]
-	return fmt.Errorf("none of the trace's %d functions%s matches %s: %s",
-		len(r.names), where, table.Quote(first), suggest.Hint(first, slices.Sorted(maps.Keys(r.names))))
+	return NoMatchError{fmt.Errorf("none of the trace's %d functions%s matches %s: %s",
+		len(r.names), where, table.Quote(first), suggest.Hint(first, slices.Sorted(maps.Keys(r.names))))}
 }
+
+// NoMatchError says that a trace was read, and has none of the functions selected.
+type NoMatchError struct{ error }

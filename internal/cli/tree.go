@@ -52,6 +52,11 @@ func find(root *cobra.Command, args []string) (*cobra.Command, error) {
 		if !child.Hidden {
 			names = append(names, child.Name())
 		}
+		for _, below := range child.Commands() {
+			if below.Name() == rest[0] {
+				return command, fmt.Errorf("unknown command %q; did you mean %q?", rest[0], child.Name()+" "+below.Name())
+			}
+		}
 	}
 	return command, fmt.Errorf("unknown command %q; %s", rest[0], suggest.Hint(rest[0], names))
 }

@@ -23,7 +23,7 @@ func (l *launcher) Check(ctx context.Context, spec runtimes.Spec) (string, error
 	image, err := l.engine.ImageInspect(ctx, name)
 	if errdefs.IsNotFound(err) {
 		if err := l.engine.pull(ctx, name); err != nil {
-			return "", fmt.Errorf("image %q is not on this machine and could not be pulled (if it needs a login, run docker pull first): %w", name, err)
+			return "", fmt.Errorf("image %q is not on this machine and could not be pulled (build it first, or if it needs a login, run docker pull): %w", name, err)
 		}
 		image, err = l.engine.ImageInspect(ctx, name)
 	}
