@@ -146,7 +146,7 @@ func usersFiles() map[string]string {
 	var week strings.Builder
 	week.WriteString("timestamp,function,duration\n")
 	for hour := range 7*24 + 1 {
-		fmt.Fprintf(&week, "%d,api-orders,0.2\n", 1_796_083_200+3600*hour)
+		fmt.Fprintf(&week, "%d,api-orders,0.2\n%[1]d,hello-world,0.1\n", 1_796_083_200+3600*hour)
 	}
 	return map[string]string{"stack.yml": string(thaw.Stack), "week.csv": week.String(), "week.csv.gz": week.String()}
 }
