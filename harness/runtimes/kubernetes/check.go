@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,7 +14,10 @@ import (
 	"github.com/thaw/thaw/harness/runtimes"
 )
 
-const pullTimeout = 10 * time.Minute
+const (
+	pullTimeout  = 10 * time.Minute
+	trialCommand = "/thaw-only-checks-the-image"
+)
 
 const builtinAdvice = `the cluster needs the built-in functions' image. From Thaw's repository, either push it:
     docker build -t REGISTRY/thaw-functions functions && docker push REGISTRY/thaw-functions
@@ -42,7 +46,7 @@ func (r *runtime) try(ctx context.Context, spec runtimes.Spec) (err error) {
 		return err
 	}
 	trial := &corev1.Pod{ObjectMeta: r.metadata(name), Spec: r.restrictedPod(spec)}
-	trial.Spec.Containers[0].Command = []string{"/thaw-only-checks-the-image"}
+	trial.Spec.Containers[0].Command = []string{trialCommand}
 	trial.Spec.RestartPolicy, trial.Spec.TerminationGracePeriodSeconds = corev1.RestartPolicyNever, new(int64(0))
 
 	var watched latest[pod]
@@ -57,7 +61,7 @@ func (r *runtime) try(ctx context.Context, spec runtimes.Spec) (err error) {
 
 	ctx, cancel := context.WithTimeout(ctx, pullTimeout)
 	defer cancel()
-	p, err := r.awaitStart(ctx, &watched, func(p pod) bool { return p.container().ContainerID != "" })
+	p, err := r.awaitStart(ctx, &watched, pod.gotImage)
 	if err == nil {
 		return nil
 	}
@@ -66,4 +70,11 @@ func (r *runtime) try(ctx context.Context, spec runtimes.Spec) (err error) {
 		err = fmt.Errorf("%w\n  %s", err, builtinAdvice)
 	}
 	return err
+}
+
+// gotImage reports whether a trial pod has come as far as its command. Containerd misses that only when it
+// starts the container, but CRI-O will not even make one.
+func (p pod) gotImage() bool {
+	container := p.container()
+	return container.ContainerID != "" || (container.State.Waiting != nil && strings.Contains(container.State.Waiting.Message, trialCommand))
 }
