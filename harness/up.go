@@ -58,7 +58,7 @@ func describePlatform(w io.Writer, gateway *platform.Platform, runtime runtimes.
 }
 
 func describeRuntime(runtime runtimes.Info) string {
-	text := strings.TrimSpace(runtime.Name + " " + runtime.Version)
+	text := runtime.Title()
 	if len(runtime.Unenforced) > 0 {
 		text += " (not enforced: " + strings.Join(runtime.Unenforced, ", ") + ")"
 	}

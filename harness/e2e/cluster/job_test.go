@@ -51,7 +51,7 @@ patches:
 	if len(records) != 1 {
 		t.Fatalf("collected the records %v", records)
 	}
-	requireGain(t, filepath.Dir(filepath.Dir(records[0])), "direct", "straight to the pods")
+	requireGain(t, filepath.Dir(filepath.Dir(records[0])), "direct")
 
 	n.Kubectl("delete", "-k", overlay, "--wait=false")
 	clustertest.Await(t, "the Job's pods and volume claim have gone", func() bool {

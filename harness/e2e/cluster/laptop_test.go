@@ -73,6 +73,6 @@ func TestParallelFromALaptopThatReachesOnlyTheAPIServer(t *testing.T) {
 	if place := fmt.Sprintf("Using namespace %q of Kubernetes context ", n.Name); !strings.Contains(string(output), place) {
 		t.Errorf("want %q in:\n%s", place, output)
 	}
-	requireGain(t, filepath.Join(dir, "run"), "port-forward", "port-forwarded through the API server")
+	requireGain(t, filepath.Join(dir, "run"), "port-forward")
 	n.RequireClean()
 }

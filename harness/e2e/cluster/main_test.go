@@ -107,7 +107,7 @@ func relay(listener net.Listener, dial func() (net.Conn, error)) {
 }
 
 // requireGain holds a run of openfaas-rps and thaw to five times fewer cold starts, at half the idle memory.
-func requireGain(t *testing.T, folder, route, words string) {
+func requireGain(t *testing.T, folder, route string) {
 	t.Helper()
 	summary, err := results.ReadSummary(folder)
 	must(t, err)
@@ -115,7 +115,7 @@ func requireGain(t *testing.T, folder, route, words string) {
 		t.Fatalf("the run did not finish: %+v", summary)
 	}
 	report := read(t, filepath.Join(folder, "report.md"))
-	if summary.Runtime.Route != route || !strings.Contains(report, words) {
+	if words := "by the " + route + " route"; summary.Runtime.Route != route || !strings.Contains(report, words) {
 		t.Errorf("want the route %q, and %q in the report; got %+v", route, words, summary.Runtime)
 	}
 	baseline, thaw := summary.Arms[0], summary.Arms[1]

@@ -131,15 +131,15 @@ func open(ctx context.Context, c *cluster, options Options) (*runtime, error) {
 	if r.watch, err = startWatch(ctx, c, r.selector()); err != nil {
 		return nil, err
 	}
+	if err = c.checkMayRemove(ctx); err != nil {
+		r.watch.stop()
+		return nil, err
+	}
 	return r, nil
 }
 
 func (r *runtime) Info() runtimes.Info {
-	route := "requests sent straight to the pods"
-	if r.route == PortForward {
-		route = "requests port-forwarded through the API server"
-	}
-	return runtimes.Info{Name: Name, Version: r.version + ", " + route, Route: r.route}
+	return runtimes.Info{Name: Name, Version: r.version, Route: r.route}
 }
 
 func (r *runtime) Deploy(ctx context.Context, spec runtimes.Spec, watcher runtimes.Watcher) (runtimes.Function, error) {

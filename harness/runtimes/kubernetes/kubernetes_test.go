@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/thaw/thaw/harness/builtin"
+	"github.com/thaw/thaw/harness/runtimes/kubernetes/clustertest"
 	"github.com/thaw/thaw/harness/runtimes/runtimetest"
 	"github.com/thaw/thaw/internal/openfaas"
 )
@@ -240,4 +241,17 @@ func TestANamespaceThatRefusesPods(t *testing.T) {
 	wantError(t, f.Check(t.Context(), probe(t)), "exceeded quota")
 	d.Scale(1)
 	d.AwaitCause(1, "exceeded quota")
+}
+
+func TestRefusesAUserWhoCouldNotRemovePods(t *testing.T) {
+	t.Parallel()
+	s := &site{Namespace: clustertest.NewNamespace(t)}
+	s.Kubectl("create", "role", "maker", "--verb=list,watch,create", "--resource=pods,replicasets,deployments")
+	s.Kubectl("create", "rolebinding", "maker", "--role=maker", "--user="+s.account())
+	c, err := findCluster(Options{Kubeconfig: clustertest.Kubeconfig(t), Namespace: s.Name})
+	must(t, err)
+	s.awaitRight(t, "create", "pods")
+	c.config.Impersonate.UserName = s.account()
+	_, err = open(t.Context(), c, Options{})
+	wantError(t, err, "may not delete deployments or delete pods or patch pods")
 }

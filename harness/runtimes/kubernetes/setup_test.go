@@ -35,7 +35,15 @@ type site struct {
 func newSite(t *testing.T) *site {
 	s := &site{Namespace: clustertest.NewNamespace(t)}
 	s.Kubectl("apply", "--filename", manifests+"eval/rbac.yaml")
+	s.awaitRight(t, "create", "pods")
 	return s
+}
+
+// awaitRight is needed since the API server learns of a new binding through a watch of its own.
+func (s *site) awaitRight(t *testing.T, right ...string) {
+	clustertest.Await(t, "the account may "+strings.Join(right, " "), func() bool {
+		return s.Command(append([]string{"auth", "can-i", "--as", s.account()}, right...)...).Run() == nil
+	})
 }
 
 // allowUsage adds the right that the Job has only on request.
@@ -43,6 +51,7 @@ func (s *site) allowUsage(t *testing.T) {
 	rights := s.Kubectl("create", "--dry-run=client", "--output=json", "--filename", manifests+"eval-with-usage/rbac.yaml")
 	s.Apply(strings.NewReplacer(`"thaw-eval-usage"`, `"`+s.Name+`"`, `"namespace": "thaw-eval"`, `"namespace": "`+s.Name+`"`, "}\n{", "}\n---\n{").Replace(rights))
 	t.Cleanup(func() { s.Kubectl("delete", "clusterrole,clusterrolebinding", s.Name) })
+	s.awaitRight(t, "get", "nodes", "--subresource=proxy")
 }
 
 func (s *site) account() string { return "system:serviceaccount:" + s.Name + ":thaw-eval" }

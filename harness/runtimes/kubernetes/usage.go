@@ -46,11 +46,8 @@ type containerUsage struct {
 }
 
 func newUsageReader(ctx context.Context, c *cluster) (*usageReader, error) {
-	const question = `{"spec": {"resourceAttributes": {"verb": "get", "resource": "nodes", "subresource": "proxy"}}}`
-	var review struct{ Status struct{ Allowed bool } }
-	err := decode(c.core.Post().AbsPath("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews").
-		SetHeader("Content-Type", "application/json").Body([]byte(question)).Do(ctx), &review)
-	return &usageReader{cluster: c, allowed: review.Status.Allowed}, err
+	allowed, err := c.may(ctx, right{Verb: "get", Resource: "nodes", Subresource: "proxy"})
+	return &usageReader{cluster: c, allowed: allowed}, err
 }
 
 func (u *usageReader) read(ctx context.Context, p pod) (containerUsage, error) {
