@@ -23,6 +23,7 @@ import (
 	"github.com/thaw/thaw/internal/cli"
 	"github.com/thaw/thaw/internal/openfaas"
 	"github.com/thaw/thaw/internal/openfaas/openfaastest"
+	"github.com/thaw/thaw/internal/testkit"
 )
 
 // running is a Main under way.
@@ -77,10 +78,8 @@ func beside(t *testing.T, gateway string, args ...string) *running {
 
 func (r *running) until(what string, holds func() bool) {
 	r.t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			r.t.Fatalf("gave up waiting until %s:\n%s", what, r.log())
-		}
+	if !testkit.Eventually(holds) {
+		r.t.Fatalf("gave up waiting until %s:\n%s", what, r.log())
 	}
 }
 

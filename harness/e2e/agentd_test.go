@@ -18,6 +18,7 @@ import (
 	"github.com/thaw/thaw/harness/builtin"
 	"github.com/thaw/thaw/harness/runtimes/runtimetest"
 	"github.com/thaw/thaw/internal/openfaas"
+	"github.com/thaw/thaw/internal/testkit"
 )
 
 // isolatedAgentd shares no folder and no port with the user's, or with another test's.
@@ -29,7 +30,7 @@ func isolatedAgentd(t *testing.T, args ...string) *program {
 // The harness's own policy does nothing here, so every release of a replica is agentd's.
 func TestTheAgentdBinaryScalesARealTimeRun(t *testing.T) {
 	t.Parallel()
-	gateway, metrics := freeAddress(t), freeAddress(t)
+	gateway, metrics := testkit.FreeAddress(t), testkit.FreeAddress(t)
 	dir := folderWith(t, "short.yaml", "functions: [hello-world]\nhistory: 0s\npolicies: [platform]\n"+
 		"arrivals: {pattern: sequential, runs: 3, invocations: 1, every: 16s}\n")
 	daemon := isolatedAgentd(t, "--gateway", "http://"+gateway, "--metrics", "http://"+metrics, "--all", "--policy", "thaw:cold-cost=1s")
@@ -45,11 +46,11 @@ func TestTheAgentdBinaryScalesARealTimeRun(t *testing.T) {
 }
 
 func TestAgentdRefusesAWrongPasswordFromThawUp(t *testing.T) {
-	gateway, metrics := freeAddress(t), freeAddress(t)
+	gateway, metrics := testkit.FreeAddress(t), testkit.FreeAddress(t)
 	dir := folderWith(t, "password", "\uFEFFanother\r\n")
 	up := thaw(t, dir, "up", "--runtime", "process", "--listen", gateway, "--metrics-listen", metrics, "--password-file", "password")
 	client, _ := openfaas.NewClient("http://"+gateway, "another")
-	eventually(t, "the platform is up", func() bool {
+	testkit.Await(t, "the platform is up", func() bool {
 		_, err := client.List(t.Context(), "")
 		return err == nil
 	})
@@ -70,11 +71,11 @@ type served struct {
 
 func serveFunction(t *testing.T, runtime, name string) served {
 	t.Helper()
-	gateway, metrics := freeAddress(t), freeAddress(t)
+	gateway, metrics := testkit.FreeAddress(t), testkit.FreeAddress(t)
 	thaw(t, "", "up", "--runtime", runtime, "--listen", gateway, "--metrics-listen", metrics)
 	s := served{t: t, name: name, gateway: "http://" + gateway, metrics: "http://" + metrics}
 	s.client, _ = openfaas.NewClient(s.gateway, password)
-	eventually(t, "the platform is up", func() bool {
+	testkit.Await(t, "the platform is up", func() bool {
 		return s.client.CreateSecret(t.Context(), openfaas.Secret{Name: "key", Value: "a secret"}) == nil
 	})
 	if err := s.client.Deploy(t.Context(), openfaas.Deployment{Service: name, Settings: openfaas.Settings{
@@ -142,7 +143,7 @@ func TestAgentdResizesAContainerAndChangesNothingElse(t *testing.T) {
 
 	daemon := function.agentd("q-resources:every=2s,min-cpu=250m,min-memory=128Mi,model=" + filepath.Join(folderWith(t, "model", string(content)), "model"))
 	settings.Limits = &openfaas.Resources{Memory: "128Mi", CPU: "250m"}
-	eventually(t, "the container has both limits halved", func() bool {
+	testkit.Await(t, "the container has both limits halved", func() bool {
 		function.call()
 		host := function.container().HostConfig
 		return host.Memory == 128<<20 && host.NanoCPUs == 250e6
@@ -168,7 +169,7 @@ func TestAQReplicasTableSurvivesARestartOfAgentd(t *testing.T) {
 	function, path := serveFunction(t, "process", "learner"), filepath.Join(t.TempDir(), "tables.json")
 	first := function.agentd("q-replicas:max=3,step=5s,epsilon=1,model=" + path)
 	var counts []int
-	eventually(t, "it has judged one count and tried another", func() bool {
+	testkit.Await(t, "it has judged one count and tried another", func() bool {
 		counts = slices.Compact(append(counts, function.call().Replicas))
 		return len(counts) == 3
 	})
@@ -184,7 +185,7 @@ func TestAQReplicasTableSurvivesARestartOfAgentd(t *testing.T) {
 	// It saves what it holds as it starts and stops, and in so short a run it learns nothing more.
 	written, _ := os.Stat(path)
 	second := function.agentd("q-replicas:max=3,step=1h,model=" + path)
-	eventually(t, "it has saved its model", func() bool {
+	testkit.Await(t, "it has saved its model", func() bool {
 		now, err := os.Stat(path)
 		return err == nil && !os.SameFile(written, now)
 	})

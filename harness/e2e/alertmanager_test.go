@@ -24,6 +24,7 @@ import (
 	"github.com/thaw/thaw/internal/demand"
 	"github.com/thaw/thaw/internal/need"
 	"github.com/thaw/thaw/internal/openfaas"
+	"github.com/thaw/thaw/internal/testkit"
 )
 
 const evaluationInterval = 15 * time.Second
@@ -70,7 +71,7 @@ func TestOpenFaaSCETakesTheSameStepsAsPrometheusAndAlertmanager(t *testing.T) {
 	prometheus, alertmanager := need.Program(t, "prometheus"), need.Program(t, "prometheus-alertmanager", "alertmanager")
 	t.Parallel()
 	alerted, emulated := startPlatform(t), startPlatform(t)
-	alertmanagerAt := freeAddress(t)
+	alertmanagerAt := testkit.FreeAddress(t)
 	dir := folderWith(t, "alertmanager.yml", fmt.Sprintf(alertmanagerConfig, alerted.URL()+"/system/alert", password))
 	start(t, dir, alertmanager, "--config.file=alertmanager.yml", "--storage.path=alerts", "--web.listen-address="+alertmanagerAt, "--cluster.listen-address=")
 	metricsAt := strings.TrimSuffix(strings.TrimPrefix(alerted.MetricsURL(), "http://"), "/metrics")
@@ -171,11 +172,11 @@ func noteSteps(t *testing.T, steps map[string][]step, gateway *platform.Platform
 func startPrometheus(t *testing.T, program, config string) time.Time {
 	const scrapeInterval, margin = 5 * time.Second, 300 * time.Millisecond
 	for {
-		address, dir := freeAddress(t), folderWith(t, "rules.yml", rules, "prometheus.yml", config)
+		address, dir := testkit.FreeAddress(t), folderWith(t, "rules.yml", rules, "prometheus.yml", config)
 		// The phase of the evaluations comes from the rule file's path.
 		server := start(t, dir, program, "--config.file="+filepath.Join(dir, "prometheus.yml"), "--storage.tsdb.path=series", "--web.listen-address="+address)
 		var evaluated, scraped time.Time
-		eventually(t, "Prometheus has scraped, and has just evaluated its rule", func() bool {
+		testkit.Await(t, "Prometheus has scraped, and has just evaluated its rule", func() bool {
 			var status struct {
 				Groups        []struct{ LastEvaluation time.Time }
 				ActiveTargets []struct{ LastScrape time.Time }

@@ -11,6 +11,7 @@ import (
 	"github.com/thaw/thaw/harness/results"
 	"github.com/thaw/thaw/harness/runtimes/runtimetest"
 	"github.com/thaw/thaw/internal/openfaas"
+	"github.com/thaw/thaw/internal/testkit"
 )
 
 func onEachRuntime(t *testing.T, test func(t *testing.T, runtime string)) {
@@ -68,10 +69,10 @@ func checkEveryInvocationHasUsage(t *testing.T, path string) {
 
 func TestCtrlCTwiceStillSavesTheRunAsIncomplete(t *testing.T) {
 	onEachRuntime(t, func(t *testing.T, runtime string) {
-		gateway := freeAddress(t)
+		gateway := testkit.FreeAddress(t)
 		run := thaw(t, t.TempDir(), "eval", "parallel", "--json", "--runtime", runtime, "--listen", gateway)
 		client, _ := openfaas.NewClient("http://"+gateway, password)
-		eventually(t, "some requests are answered", func() bool {
+		testkit.Await(t, "some requests are answered", func() bool {
 			functions, _ := client.List(t.Context(), "")
 			return len(functions) > 0 && functions[0].InvocationCount > 20
 		})

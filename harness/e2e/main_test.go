@@ -4,14 +4,9 @@ package e2e
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime/debug"
-	"slices"
 	"testing"
 	"time"
 
@@ -19,24 +14,14 @@ import (
 	_ "github.com/thaw/thaw/agentd"
 	_ "github.com/thaw/thaw/harness"
 	"github.com/thaw/thaw/harness/results"
+	"github.com/thaw/thaw/internal/testkit"
 )
 
 // bin holds thaw and agentd.
 var bin string
 
 func TestMain(m *testing.M) {
-	var err error
-	if bin, err = os.MkdirTemp("", "thaw-e2e"); err != nil {
-		panic(err)
-	}
-	defer os.RemoveAll(bin)
-	info, _ := debug.ReadBuildInfo()
-	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	build := exec.Command("go", "build", fmt.Sprintf("-race=%t", race), "-o", bin, "../cmd/thaw", "../../agentd/cmd/agentd")
-	if output, err := build.CombinedOutput(); err != nil {
-		panic(fmt.Sprintf("%v\n%s", err, output))
-	}
-	m.Run()
+	testkit.Main(m, &bin, "../cmd/thaw", "../../agentd/cmd/agentd")
 }
 
 // program is a running command. Its output may be read once it has been waited for.
@@ -105,29 +90,7 @@ func folderWith(t *testing.T, files ...string) string {
 	t.Helper()
 	dir := t.TempDir()
 	for i := 0; i < len(files); i += 2 {
-		path := filepath.Join(dir, files[i])
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(files[i+1]), 0o600)); err != nil {
-			t.Fatal(err)
-		}
+		testkit.Write(t, filepath.Join(dir, files[i]), files[i+1])
 	}
 	return dir
-}
-
-func freeAddress(t *testing.T) string {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	return listener.Addr().String()
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/thaw/thaw/harness/platform"
 	"github.com/thaw/thaw/harness/results"
 	"github.com/thaw/thaw/harness/runtimes/runtimetest"
+	"github.com/thaw/thaw/internal/testkit"
 )
 
 func TestQResourcesResizesARunningContainer(t *testing.T) {
@@ -34,7 +35,7 @@ func TestQResourcesResizesARunningContainer(t *testing.T) {
 	run := thaw(t, dir, slices.Concat([]string{"eval", "--runtime", "docker", "--out", "live"}, args)...)
 
 	seenAsDeployed := map[string]bool{}
-	eventually(t, "the engine has lowered a running container's memory limit", func() bool {
+	testkit.Await(t, "the engine has lowered a running container's memory limit", func() bool {
 		listed, _ := engine.ContainerList(t.Context(), client.ContainerListOptions{Filters: client.Filters{}.Add("name", "-oversized-")})
 		for _, item := range listed.Items {
 			inspected, err := engine.ContainerInspect(t.Context(), item.ID, client.ContainerInspectOptions{})

@@ -21,6 +21,7 @@ import (
 	"github.com/thaw/thaw/internal/need"
 	"github.com/thaw/thaw/internal/openfaas"
 	"github.com/thaw/thaw/internal/stack"
+	"github.com/thaw/thaw/internal/testkit"
 )
 
 const serviceToken = "not-a-real-token-at-all"
@@ -47,7 +48,7 @@ func callService(t *testing.T, method, address, token string, body io.Reader) (s
 
 func awaitService(t *testing.T, base string) {
 	t.Helper()
-	eventually(t, "the service is up", func() bool {
+	testkit.Await(t, "the service is up", func() bool {
 		status, _, _ := callService(t, "GET", base+"/_/health", "", nil)
 		return status == http.StatusOK
 	})
@@ -80,14 +81,14 @@ func TestATrainingFailsOnlyWhenItsOwnProcessIsKilled(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, database string) {
 		dir := folderWith(t, "token", serviceToken+"\n", "db", database+"\n")
 		serve := func(args ...string) (*program, string) {
-			address := freeAddress(t)
+			address := testkit.FreeAddress(t)
 			p := thaw(t, dir, append([]string{"serve", "--listen", address, "--token-file", "token"}, args...)...)
 			awaitService(t, "http://"+address)
 			return p, "http://" + address
 		}
 		owner, base := serve("--db", database)
 		running := startTraining(t, base, "q-resources:iterations=10000")
-		eventually(t, "it has made progress", func() bool { return training(t, running).IterationsDone > 0 })
+		testkit.Await(t, "it has made progress", func() bool { return training(t, running).IterationsDone > 0 })
 
 		t.Setenv("THAW_DB_FILE", "db")
 		other, base := serve()
@@ -96,7 +97,7 @@ func TestATrainingFailsOnlyWhenItsOwnProcessIsKilled(t *testing.T) {
 			t.Fatalf("a second process found %+v", before)
 		}
 		other.interrupt(t).exits(t, 0)
-		eventually(t, "it has gone on", func() bool { return training(t, running).IterationsDone > before.IterationsDone })
+		testkit.Await(t, "it has gone on", func() bool { return training(t, running).IterationsDone > before.IterationsDone })
 
 		if err := owner.Process.Kill(); err != nil {
 			t.Fatal(err)
@@ -131,10 +132,10 @@ func TestTheServiceRunsAsAFunction(t *testing.T) {
 	start(t, "", docker, "build", "-t", image, "-f", "../../deploy/service/Dockerfile", context).exits(t, 0)
 	t.Cleanup(func() { _ = exec.Command(docker, "rmi", image).Run() })
 
-	gateway, metrics := freeAddress(t), freeAddress(t)
+	gateway, metrics := testkit.FreeAddress(t), testkit.FreeAddress(t)
 	thaw(t, "", "up", "--runtime", "docker", "--listen", gateway, "--metrics-listen", metrics)
 	client, _ := openfaas.NewClient("http://"+gateway, password)
-	eventually(t, "the platform has the secret", func() bool {
+	testkit.Await(t, "the platform has the secret", func() bool {
 		return client.CreateSecret(t.Context(), openfaas.Secret{Name: "thaw-token", Value: serviceToken + "\n"}) == nil
 	})
 	file, err := stack.Load("../../deploy/service/stack.yml")
@@ -155,7 +156,7 @@ func TestTheServiceRunsAsAFunction(t *testing.T) {
 		t.Errorf("a wrong token got %d", status)
 	}
 	started := startTraining(t, base, "q-resources:iterations=5")
-	eventually(t, "it has ended", func() bool { return !training(t, started).Ended.IsZero() })
+	testkit.Await(t, "it has ended", func() bool { return !training(t, started).Ended.IsZero() })
 	if status, labels, _ := callService(t, "GET", started+"/labels", serviceToken, nil); bytes.Count(labels, []byte("\n")) != 20_001 {
 		t.Errorf("got %d: %.200s", status, labels)
 	}

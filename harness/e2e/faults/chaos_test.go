@@ -19,6 +19,7 @@ import (
 	"github.com/thaw/thaw/harness/runtimes/docker"
 	"github.com/thaw/thaw/harness/runtimes/runtimetest"
 	"github.com/thaw/thaw/internal/openfaas"
+	"github.com/thaw/thaw/internal/testkit"
 )
 
 // seedVariable chooses the arrivals, the order of the faults, and their victims.
@@ -51,7 +52,7 @@ func (c *chaos) kill(function string, hangs bool) {
 	if hangs {
 		_, err = c.engine.ContainerPause(ctx, found.Items[0].ID, client.ContainerPauseOptions{})
 		goal := c.sent.Load() + 30
-		await(c.t, "more requests have come", func() bool { return c.sent.Load() >= goal })
+		testkit.Await(c.t, "more requests have come", func() bool { return c.sent.Load() >= goal })
 	}
 	if err == nil {
 		_, err = c.engine.ContainerKill(ctx, found.Items[0].ID, client.ContainerKillOptions{Signal: "SIGKILL"})
@@ -62,7 +63,7 @@ func (c *chaos) kill(function string, hangs bool) {
 	}
 	must(c.t, err)
 	c.deadBy[victim] = time.Now()
-	await(c.t, victim+" is gone", func() bool { return slices.Contains(c.replicas(function, platform.Gone, false), victim) })
+	testkit.Await(c.t, victim+" is gone", func() bool { return slices.Contains(c.replicas(function, platform.Gone, false), victim) })
 }
 
 // failMetrics has them answered otherwise for a few ticks, and does more harm meanwhile.
@@ -103,7 +104,7 @@ func TestOnlyRequestsInFlightOnAKilledReplicaAreLost(t *testing.T) {
 	c.deploy(single, nil)
 	c.deploy(rare, nil)
 	c.startAgentd()
-	await(t, "agentd has released a function", func() bool { return c.desired(rare) == 0 })
+	testkit.Await(t, "agentd has released a function", func() bool { return c.desired(rare) == 0 })
 	poisson := func(stream uint64, mean time.Duration) func() time.Duration {
 		random := rand.New(rand.NewPCG(seed, stream))
 		return func() time.Duration { return time.Duration(random.ExpFloat64() * float64(mean)) }

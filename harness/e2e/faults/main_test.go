@@ -4,60 +4,32 @@ package faults
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"runtime/debug"
-	"slices"
 	"sync"
 	"syscall"
 	"testing"
-	"time"
 
 	// This ties the test cache to the program that TestMain builds.
 	_ "github.com/thaw/thaw/agentd"
 	"github.com/thaw/thaw/agentd/monitor"
 	"github.com/thaw/thaw/internal/cli"
+	"github.com/thaw/thaw/internal/testkit"
 )
 
 const password = "not-a-real-password"
 
-var program string
+// bin holds agentd.
+var bin string
 
 func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "thaw-faults")
-	if err != nil {
-		panic(err)
-	}
-	defer os.RemoveAll(dir)
-	program = filepath.Join(dir, "agentd")
-	info, _ := debug.ReadBuildInfo()
-	race := fmt.Sprint("-race=", slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}))
-	if said, err := exec.Command("go", "build", race, "-o", program, "../../../agentd/cmd/agentd").CombinedOutput(); err != nil {
-		panic(fmt.Sprintf("%v\n%s", err, said))
-	}
-	m.Run()
+	testkit.Main(m, &bin, "../../../agentd/cmd/agentd")
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func await(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for began := time.Now(); !holds(); time.Sleep(50 * time.Millisecond) {
-		if time.Since(began) > 90*time.Second {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
-}
+var must = testkit.Must
 
 // daemon is a process of agentd.
 type daemon struct {
@@ -72,7 +44,7 @@ type daemon struct {
 func (s *site) agentd(args ...string) *daemon {
 	s.t.Helper()
 	d := &daemon{t: s.t}
-	d.command = exec.CommandContext(s.t.Context(), program,
+	d.command = exec.CommandContext(s.t.Context(), filepath.Join(bin, "agentd"),
 		append([]string{"--gateway", s.proxy.URL, "--metrics", s.proxy.URL, "--all", "--state", s.state, "--listen", "127.0.0.1:0"}, args...)...)
 	d.command.Env, d.command.Stdout, d.command.Stderr = append([]string{cli.PasswordVariable + "=" + password}, s.environment...), d, d
 	must(s.t, d.command.Start())
@@ -101,7 +73,7 @@ var serving = regexp.MustCompile(`serving.* address=(\S+)\n`)
 
 func (d *daemon) get(path string) (code int, body string) {
 	d.t.Helper()
-	await(d.t, "agentd listens", func() bool { return serving.MatchString(d.said()) })
+	testkit.Await(d.t, "agentd listens", func() bool { return serving.MatchString(d.said()) })
 	response, err := http.Get("http://" + serving.FindStringSubmatch(d.said())[1] + path)
 	must(d.t, err)
 	defer response.Body.Close()
@@ -125,7 +97,7 @@ func (d *daemon) decides(ticks int64) *daemon {
 		return totals.Ticks - totals.BlindTicks
 	}
 	goal := decided() + ticks
-	await(d.t, "agentd has decided", func() bool { return decided() >= goal })
+	testkit.Await(d.t, "agentd has decided", func() bool { return decided() >= goal })
 	return d
 }
 

@@ -20,6 +20,7 @@ import (
 	"github.com/thaw/thaw/internal/cli"
 	"github.com/thaw/thaw/internal/history"
 	"github.com/thaw/thaw/internal/openfaas"
+	"github.com/thaw/thaw/internal/testkit"
 )
 
 // calledMinutes is how many minutes with a call thaw's saved state knows of. It reads a copy, since agentd may be running.
@@ -61,7 +62,7 @@ func TestARestartUnderLoadKeepsReplicasAndLearning(t *testing.T) {
 	running.decides(2).end(syscall.SIGTERM)
 	running = s.agentd().decides(3)
 	s.mustAnswer("before-kill")
-	await(t, "it has saved while it runs", func() bool { return s.calledMinutes("before-kill") > 0 })
+	testkit.Await(t, "it has saved while it runs", func() bool { return s.calledMinutes("before-kill") > 0 })
 	running.end(syscall.SIGKILL)
 	running = s.agentd().decides(5)
 	if said := s.agentd().exits(cli.Failed); !strings.Contains(said, "a running agentd keeps its state there") {
@@ -114,7 +115,7 @@ func TestEveryFunctionAnswersWithoutAgentd(t *testing.T) {
 			s.deploy("asleep", nil)
 			s.deploy("awake", map[string]string{openfaas.ScaleLabelPrefix + "zero": "false"})
 			running := s.agentd("--policy", "keepalive:idle=1s")
-			await(t, "one is at zero", func() bool { return s.desired("asleep") == 0 })
+			testkit.Await(t, "one is at zero", func() bool { return s.desired("asleep") == 0 })
 			running.end(signal)
 			if s.desired("asleep") != 0 || s.desired("awake") != 1 {
 				t.Error("the counts were not left as they were")
@@ -142,7 +143,7 @@ func TestCredentialsAreNeverShown(t *testing.T) {
 	running.decides(1)
 	s.apiFault.Store(&echo)
 	var shown string
-	await(t, "the status shows the fault", func() bool {
+	testkit.Await(t, "the status shows the fault", func() bool {
 		_, shown = running.get("/status")
 		return strings.Contains(shown, "repeating")
 	})

@@ -19,6 +19,7 @@ import (
 	"github.com/thaw/thaw/harness/platform"
 	"github.com/thaw/thaw/harness/runtimes"
 	"github.com/thaw/thaw/internal/openfaas"
+	"github.com/thaw/thaw/internal/testkit"
 )
 
 // site is the embedded platform. Callers reach it directly, and agentd through a proxy that can fail.
@@ -82,7 +83,7 @@ func (s *site) forward(to string, fault *atomic.Pointer[http.HandlerFunc]) http.
 func (s *site) awaitFaults(count int64) {
 	s.t.Helper()
 	goal := s.faulted.Load() + count
-	await(s.t, "agentd has met the fault", func() bool { return s.faulted.Load() >= goal })
+	testkit.Await(s.t, "agentd has met the fault", func() bool { return s.faulted.Load() >= goal })
 }
 
 func (s *site) Replica(event platform.ReplicaEvent) {
@@ -113,7 +114,7 @@ func (s *site) replicas(function string, state platform.State, still bool) (name
 func (s *site) awaitReady(function string, least int) []string {
 	s.t.Helper()
 	var ready []string
-	await(s.t, function+" is ready", func() bool {
+	testkit.Await(s.t, function+" is ready", func() bool {
 		ready = s.replicas(function, platform.Ready, true)
 		return len(ready) >= least
 	})

@@ -27,8 +27,8 @@ func TestTheExamplePassesItsChecksInTheCheckout(t *testing.T) {
 func TestACopyOfTheExample(t *testing.T) {
 	t.Parallel()
 	user := newUser(t)
-	check(t, os.CopyFS(user.dir, os.DirFS(filepath.Join(published(t), example))))
-	check(t, os.Remove(filepath.Join(user.dir, "go.work")))
+	must(t, os.CopyFS(user.dir, os.DirFS(filepath.Join(published(t), example))))
+	must(t, os.Remove(filepath.Join(user.dir, "go.work")))
 	// Tidying would also want the modules that Thaw's libraries use in their own tests.
 	user.fromGit().run("go", "get", module+"@"+version)
 	user.fromGit().run("go", "build", "-mod=mod", "-o", "bin/", "./cmd/...")
@@ -46,12 +46,12 @@ func TestACopyOfTheExample(t *testing.T) {
 		up := s.start(thaw, "up", "--runtime", "process", "--listen", "127.0.0.1:0", "--metrics-listen", "127.0.0.1:0")
 		gateway, metrics := up.await("Gateway:"), up.await("Metrics:")
 		client, err := openfaas.NewClient(gateway, password)
-		check(t, err)
-		check(t, client.Deploy(t.Context(), openfaas.Deployment{Service: "hello", Settings: openfaas.Settings{
+		must(t, err)
+		must(t, client.Deploy(t.Context(), openfaas.Deployment{Service: "hello", Settings: openfaas.Settings{
 			Image: builtin.Image, EnvVars: map[string]string{"function": "hello-world"},
 		}}))
 		response, err := http.Get(gateway + "/function/hello")
-		check(t, err)
+		must(t, err)
 		response.Body.Close()
 		daemon := s.start(agentd, "--gateway", gateway, "--metrics", metrics, "--all", "--policy", "linger:idle=1s", "--state", t.TempDir(), "--listen", "off")
 		if rest := daemon.await("function=hello from=1 to=0"); !strings.Contains(rest, "needed 0 in the last 1s") {
@@ -91,12 +91,12 @@ type running struct {
 func (s shell) start(program string, args ...string) running {
 	s.t.Helper()
 	from, to, err := os.Pipe()
-	check(s.t, err)
+	must(s.t, err)
 	defer to.Close()
 	command := s.command(program, args...)
 	command.Stdout, command.Stderr = to, to
-	check(s.t, command.Start())
-	check(s.t, from.SetReadDeadline(time.Now().Add(2*time.Minute)))
+	must(s.t, command.Start())
+	must(s.t, from.SetReadDeadline(time.Now().Add(2*time.Minute)))
 	s.t.Cleanup(func() {
 		_, _ = io.Copy(io.Discard, from)
 		_ = command.Wait()

@@ -48,7 +48,7 @@ func TestFromAnArchiveWithoutGo(t *testing.T) {
 	t.Parallel()
 	folder, path := unpacked(t), t.TempDir()
 	wantVersions(newUser(t), folder)
-	check(t, os.Symlink(filepath.Join(folder, "thaw"), filepath.Join(path, "thaw")))
+	must(t, os.Symlink(filepath.Join(folder, "thaw"), filepath.Join(path, "thaw")))
 	evaluatesOnEachRuntime(t, filepath.Join(path, "thaw"), "PATH="+path)
 }
 
@@ -64,7 +64,7 @@ func TestByGoInstall(t *testing.T) {
 func read(t *testing.T, path ...string) string {
 	t.Helper()
 	content, err := os.ReadFile(filepath.Join(path...))
-	check(t, err)
+	must(t, err)
 	return string(content)
 }
 
@@ -108,7 +108,7 @@ func TestWhatThawAloneLacksIsNotBlamedOnTheStack(t *testing.T) {
 	t.Parallel()
 	user := newUser(t)
 	thaw := filepath.Join(user.dir, "thaw")
-	check(t, os.Link(filepath.Join(unpacked(t), "thaw"), thaw))
+	must(t, os.Link(filepath.Join(unpacked(t), "thaw"), thaw))
 	// No folder can be made under a file, even by root.
 	for want, env := range map[string][]string{
 		"thaw-function-* files beside thaw":  {"PATH=" + user.dir, "HOME=" + t.TempDir()},

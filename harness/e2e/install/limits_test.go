@@ -94,7 +94,7 @@ func TestInputPastALimitIsRefusedWithinACap(t *testing.T) {
 		for name, r := range refusals {
 			t.Run(arguments+" "+name, func(t *testing.T) {
 				s := shell{t: t, dir: t.TempDir()}
-				check(t, r.write(filepath.Join(s.dir, "input")))
+				must(t, r.write(filepath.Join(s.dir, "input")))
 				_, stderr := s.exits(cli.BadInput, "sh", append([]string{"-c", capped, "sh", thaw}, strings.Fields(arguments+" input")...)...)
 				if !strings.Contains(stderr, r.want) || !strings.Contains(stderr, "input") {
 					t.Errorf("want the file's name and %q, got %.1000s", r.want, stderr)

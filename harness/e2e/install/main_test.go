@@ -21,6 +21,7 @@ import (
 	_ "github.com/thaw/thaw/harness"
 	"github.com/thaw/thaw/harness/results"
 	"github.com/thaw/thaw/internal/need"
+	"github.com/thaw/thaw/internal/testkit"
 )
 
 const (
@@ -34,12 +35,7 @@ const (
 var scratch string
 
 func TestMain(m *testing.M) {
-	var err error
-	if scratch, err = os.MkdirTemp("", "thaw-install"); err != nil {
-		panic(err)
-	}
-	defer os.RemoveAll(scratch)
-	m.Run()
+	testkit.Main(m, &scratch)
 }
 
 // shell is a folder to run programs in, and what is added to their environment.
@@ -82,16 +78,11 @@ func (s shell) run(program string, args ...string) string {
 
 func (s shell) summary(program string, args ...string) (summary results.Summary) {
 	s.t.Helper()
-	check(s.t, json.Unmarshal([]byte(s.run(program, append(args, "--json")...)), &summary))
+	must(s.t, json.Unmarshal([]byte(s.run(program, append(args, "--json")...)), &summary))
 	return summary
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testkit.Must
 
 // newUser has an empty folder and an empty cache, but for Go's own, which would be slow to fill.
 func newUser(t *testing.T) shell {
@@ -112,7 +103,7 @@ func (s *shared) get(t *testing.T, fill func(shell)) string {
 	t.Helper()
 	s.once.Do(func() {
 		dir, err := os.MkdirTemp(scratch, "") //nolint:usetesting // It outlives the test that fills it.
-		check(t, err)
+		must(t, err)
 		fill(newUser(t).in(dir))
 		s.dir = dir
 	})
@@ -130,7 +121,7 @@ func published(t *testing.T) string {
 	return repository.get(t, func(s shell) {
 		git := need.Program(t, "git")
 		source, err := filepath.Abs(checkout)
-		check(t, err)
+		must(t, err)
 		s.run(git, "init", "--quiet")
 		s.run(git, "--work-tree", source, "add", "--all")
 		s.run(git, "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "--quiet", "--message", version)
