@@ -9,10 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/prometheus/common/model"
-
 	"github.com/thaw/thaw/internal/history"
-	"github.com/thaw/thaw/internal/openfaas"
 )
 
 const (
@@ -156,9 +153,9 @@ func (p *Prometheus) fetch(ctx context.Context, latest scrape) {
 	s := &t.snapshot
 	s.begin(date, date)
 	for _, sample := range scraped.Samples {
-		name := string(sample.Metric[model.MetricNameLabel])
-		if kind := max(functionMetrics[name], processMetrics[name]); kind != unwanted {
-			s.add(kind, []byte(sample.Metric[openfaas.FunctionLabel]), []byte(sample.Metric[openfaas.CodeLabel]), float64(sample.Value), scraped.Time)
+		labels := sample.Labels
+		if kind := max(functionMetrics[labels.Name], processMetrics[labels.Name]); kind != unwanted {
+			s.add(kind, []byte(labels.Function), []byte(labels.Code), sample.Value, scraped.Time)
 		}
 	}
 	if t.problem = s.end(); t.problem == nil {

@@ -36,6 +36,7 @@ func Login(passwordFile, tokenFile string) access.Login {
 // Client asks one Prometheus.
 type Client struct {
 	api     v1.API
+	inner   api.Client
 	address string
 	server  *access.Client
 }
@@ -46,7 +47,7 @@ func NewClient(address string, server *access.Client) (*Client, error) {
 		return nil, err
 	}
 	inner, err := api.NewClient(api.Config{Address: address, RoundTripper: transport{server}})
-	return &Client{api: v1.NewAPI(inner), address: address, server: server}, err
+	return &Client{api: v1.NewAPI(inner), inner: inner, address: address, server: server}, err
 }
 
 // statusError is an answer that is not the API's own. Its body is never shown.

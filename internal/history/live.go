@@ -152,8 +152,7 @@ func (l *Live) Beats(ctx context.Context, targets []Target) (map[string]Beat, er
 
 // Scraped is what one scrape of one target stored.
 type Scraped struct {
-	// Samples have only the labels that name the metric, the function and the code.
-	Samples model.Vector
+	Samples []Sample
 	// Time is that of the replica counts, in seconds. It is before the scrape's if the page gives times of its own.
 	Time float64
 }
@@ -171,10 +170,10 @@ func (l *Live) Scrape(ctx context.Context, t Target, at time.Time, ofFunctions, 
 	expression := fmt.Sprintf("sum by%[1]s({__name__=~%[2]q,%[3]s) or on%[1]s sum by(__name__)({%[4]s__name__=~%[5]q}) or on(%[6]s) %[7]s",
 		by, strings.Join(ofFunctions, "|"), chosen, own, strings.Join(ofProcess, "|"), partLabel,
 		marked(fmt.Sprintf("max(timestamp(%s{%s))", openfaas.MetricReplicas, chosen)))
-	samples, err := ask[model.Vector](ctx, l.client, expression, at)
+	samples, err := askSamples(ctx, l.client, expression, at)
 	scraped := Scraped{Samples: samples}
-	if i := slices.IndexFunc(samples, func(s *model.Sample) bool { return s.Metric[partLabel] != "" }); i >= 0 {
-		scraped.Time = float64(samples[i].Value)
+	if i := slices.IndexFunc(samples, func(s Sample) bool { return s.Labels.Part != "" }); i >= 0 {
+		scraped.Time = samples[i].Value
 		scraped.Samples = slices.Delete(samples, i, i+1)
 	}
 	return scraped, err
