@@ -33,12 +33,11 @@ func simulateCommand(kinds []policy.Kind) *cobra.Command {
 		RunE: cli.Action(func(command *cobra.Command, args []string) error {
 			inputs := experiment.Inputs{Kinds: kinds, Overrides: overrides}
 			if liveRun != "" {
-				var err error
-				if inputs.Measured, err = calibrate.FromRun(command.Context(), liveRun); command.Context().Err() != nil {
-					return experiment.ErrInterrupted
-				} else if err != nil {
-					return cli.Exit(cli.BadInput, err)
+				measured, err := calibrate.FromRun(command.Context(), liveRun)
+				if err := unlessInterrupted(command.Context(), cli.Exit(cli.BadInput, err)); err != nil {
+					return err
 				}
+				inputs.Measured = measured
 			}
 			plan, err := shared.plan(command.Context(), args, inputs)
 			if err != nil {

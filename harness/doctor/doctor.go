@@ -3,15 +3,14 @@ package doctor
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/thaw/thaw/agentd/loop"
 	"github.com/thaw/thaw/harness/remote"
 	"github.com/thaw/thaw/internal/installation"
 	"github.com/thaw/thaw/internal/openfaas"
+	"github.com/thaw/thaw/internal/suggest"
 )
 
 // namesShown is how many functions a finding lists.
@@ -71,14 +70,11 @@ func where(functions []openfaas.Status, holds func(openfaas.Status) bool) []open
 }
 
 func names(functions []openfaas.Status) string {
-	var shown []string
-	for _, f := range functions[:min(len(functions), namesShown)] {
-		shown = append(shown, f.QualifiedName())
+	var all []string
+	for _, f := range functions {
+		all = append(all, f.QualifiedName())
 	}
-	if more := len(functions) - len(shown); more > 0 {
-		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), more)
-	}
-	return strings.Join(shown, ", ")
+	return suggest.List(all, namesShown)
 }
 
 // failIfManaged is the verdict on a fault of some functions, which stops agentd only from scaling those.

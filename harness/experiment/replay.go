@@ -12,6 +12,7 @@ import (
 	"github.com/thaw/thaw/harness/trace"
 	"github.com/thaw/thaw/harness/workload"
 	"github.com/thaw/thaw/internal/openfaas"
+	"github.com/thaw/thaw/internal/suggest"
 )
 
 // TraceSource says how a trace's calls reach the functions.
@@ -126,12 +127,7 @@ func (p *Plan) matchByName() error {
 	return nil
 }
 
-func listed(names []string) string {
-	if len(names) > namesShown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:namesShown], ", "), len(names)-namesShown)
-	}
-	return strings.Join(names, ", ")
-}
+func listed(names []string) string { return suggest.List(names, namesShown) }
 
 func (p *Plan) replayStream(index int) workload.Stream {
 	m, end := &p.members[index], p.traffic.End()

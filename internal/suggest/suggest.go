@@ -38,10 +38,15 @@ func Hint(word string, known []string) string {
 		return fmt.Sprintf("did you mean %q?", closest)
 	}
 	const mostListed = 20
-	if len(known) > mostListed {
-		return fmt.Sprintf("choose from %s and %d more", strings.Join(known[:mostListed], ", "), len(known)-mostListed)
+	return "choose from " + List(known, mostListed)
+}
+
+// List joins the names, and only counts those past the most that are to be shown.
+func List(names []string, most int) string {
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 	}
-	return "choose from " + strings.Join(known, ", ")
+	return strings.Join(names, ", ")
 }
 
 func abbreviates(a, b string) bool {
