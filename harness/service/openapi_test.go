@@ -38,7 +38,7 @@ var idSegment = regexp.MustCompile(`^(/v1/\w+)/[^/]+`)
 func checkDescribed(t *testing.T, request *http.Request, got answer) {
 	t.Helper()
 	document, err := described()
-	ok(t, err)
+	must(t, err)
 	path := document.Paths.Value(idSegment.ReplaceAllString(request.URL.Path, "$1/{id}"))
 	if path == nil || path.GetOperation(request.Method) == nil {
 		if got.status != http.StatusNotFound && got.status != http.StatusMethodNotAllowed {
@@ -62,8 +62,8 @@ func checkDescribed(t *testing.T, request *http.Request, got answer) {
 func TestTheDescriptionIsValidAndHasTheRealRoutes(t *testing.T) {
 	r := newRig(t, storetest.SQLite(t), "")
 	document, err := openapi3.NewLoader().LoadFromData([]byte(r.want(200, "GET /openapi.yaml", "").body))
-	ok(t, err)
-	ok(t, document.Validate(t.Context()))
+	must(t, err)
+	must(t, document.Validate(t.Context()))
 	want, got := map[string][]string{}, map[string][]string{}
 	for path, methods := range new(service).routes() {
 		want[path] = slices.Sorted(maps.Keys(methods))
@@ -76,7 +76,7 @@ func TestTheDescriptionIsValidAndHasTheRealRoutes(t *testing.T) {
 	}
 
 	example, err := json.Marshal(document.Components.Schemas["Plan"].Value.Example)
-	ok(t, err)
+	must(t, err)
 	_, err = parsePlan(example)
-	ok(t, err)
+	must(t, err)
 }

@@ -38,9 +38,9 @@ type rig struct {
 func newRig(t *testing.T, database, token string, adjust ...func(*limits)) *rig {
 	t.Helper()
 	opened, err := store.Open(t.Context(), database)
-	ok(t, err)
+	must(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	ok(t, err)
+	must(t, err)
 	limits := defaultLimits
 	for _, change := range adjust {
 		change(&limits)
@@ -53,7 +53,7 @@ func newRig(t *testing.T, database, token string, adjust ...func(*limits)) *rig 
 	r := &rig{T: t, host: listener.Addr().String(), database: database, store: opened, header: http.Header{}}
 	r.stop = sync.OnceFunc(func() {
 		cancel()
-		ok(t, <-served)
+		must(t, <-served)
 	})
 	t.Cleanup(func() {
 		r.stop()
@@ -66,12 +66,7 @@ func onBoth(t *testing.T, test func(*rig), adjust ...func(*limits)) {
 	storetest.Each(t, func(t *testing.T, database string) { test(newRig(t, database, "", adjust...)) })
 }
 
-func ok(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testkit.Must
 
 type answer struct {
 	status int
@@ -82,14 +77,14 @@ type answer struct {
 func (r *rig) send(method, path, kind string, body io.Reader) answer {
 	r.Helper()
 	request, err := http.NewRequestWithContext(r.Context(), method, "http://"+r.host+path, body)
-	ok(r.T, err)
+	must(r.T, err)
 	request.Header, request.Host, request.Close = r.header.Clone(), r.header.Get("Host"), true
 	request.Header.Set("Content-Type", kind)
 	response, err := http.DefaultTransport.RoundTrip(request)
-	ok(r.T, err)
+	must(r.T, err)
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
-	ok(r.T, err)
+	must(r.T, err)
 	got := answer{response.StatusCode, response.Header, string(text)}
 	checkDescribed(r.T, request, got)
 	return got
@@ -118,7 +113,7 @@ func (r *rig) check(got answer, status int, words ...string) answer {
 
 func decode[T any](r *rig, got answer) (value T) {
 	r.Helper()
-	ok(r.T, json.Unmarshal([]byte(got.body), &value))
+	must(r.T, json.Unmarshal([]byte(got.body), &value))
 	return value
 }
 

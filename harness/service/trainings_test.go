@@ -16,16 +16,16 @@ import (
 
 func TestATrainingGivesWhatItWouldFromTheFiles(t *testing.T) {
 	settings, err := train.ParseSettings(quick)
-	ok(t, err)
+	must(t, err)
 	learned, err := dataset.Read(t.Context(), datasettest.File(t, 300, 1), datasettest.File(t, 300, 2))
-	ok(t, err)
+	must(t, err)
 	evaluated, err := dataset.Read(t.Context(), datasettest.File(t, 100, 3))
-	ok(t, err)
+	must(t, err)
 	job := train.Job{Settings: settings, Seed: 7, Training: learned.Prepare(settings.SLO), Evaluations: []*dataset.Table{evaluated.Prepare(settings.SLO)}}
 	want, err := train.Run(t.Context(), job)
-	ok(t, err)
+	must(t, err)
 	var labels strings.Builder
-	ok(t, job.Training.WriteCSV(&labels))
+	must(t, job.Training.WriteCSV(&labels))
 
 	onBoth(t, func(r *rig) {
 		r.want(404, "GET /v1/policy", "")

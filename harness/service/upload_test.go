@@ -44,7 +44,7 @@ func (r *rig) watchSpool() func() int {
 // beginUpload sends all of a body up to a point, and returns the connection.
 func (r *rig) beginUpload(body string, sent int) net.Conn {
 	conn, err := net.Dial("tcp", r.host)
-	ok(r.T, err)
+	must(r.T, err)
 	r.Cleanup(func() { conn.Close() })
 	fmt.Fprintf(conn, "POST /v1/traces HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%s", len(body), body[:sent])
 	return conn
@@ -53,7 +53,7 @@ func (r *rig) beginUpload(body string, sent int) net.Conn {
 func (r *rig) wantStatus(conn net.Conn, status int) {
 	r.Helper()
 	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
-	ok(r.T, err)
+	must(r.T, err)
 	defer response.Body.Close()
 	r.check(answer{status: response.StatusCode}, status)
 }
@@ -99,7 +99,7 @@ func TestAClientThatDropsBetweenRowsStoresNothing(t *testing.T) {
 		conn := r.beginUpload(body, strings.LastIndex(body[:len(body)-1], "\n")+1)
 		r.eventually("the upload has begun", func() bool { return spooled() == 1 })
 		// Closing only one way shows what the service made of it.
-		ok(r.T, conn.(*net.TCPConn).CloseWrite())
+		must(r.T, conn.(*net.TCPConn).CloseWrite())
 		r.wantStatus(conn, 400)
 		r.eventually("no file is left", func() bool { return spooled() == 0 })
 		r.want(200, "GET /v1/traces", "", "[]")
@@ -166,8 +166,8 @@ func TestOnlyWhatACrashLeftIsSweptAway(t *testing.T) {
 	t.Setenv("TMPDIR", temporary)
 	leave := func(name string, age time.Duration) (exists func() bool) {
 		folder, then := filepath.Join(temporary, name), time.Now().Add(-age)
-		ok(t, os.MkdirAll(filepath.Join(folder, "0"), 0o700))
-		ok(t, os.Chtimes(folder, then, then))
+		must(t, os.MkdirAll(filepath.Join(folder, "0"), 0o700))
+		must(t, os.Chtimes(folder, then, then))
 		return func() bool {
 			_, err := os.Stat(folder)
 			return err == nil

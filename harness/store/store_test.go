@@ -19,22 +19,18 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/thaw/thaw/harness/store/storetest"
+	"github.com/thaw/thaw/internal/testkit"
 )
 
 func open(tb testing.TB, address string) *Store {
 	tb.Helper()
 	s, err := Open(tb.Context(), address)
-	ok(tb, err)
+	must(tb, err)
 	tb.Cleanup(func() { s.Close() })
 	return s
 }
 
-func ok(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
-}
+var must = testkit.Must
 
 func wantError(t *testing.T, err, want error) {
 	t.Helper()
@@ -45,7 +41,7 @@ func wantError(t *testing.T, err, want error) {
 
 func count(t *testing.T, s *Store, table string) (rows int) {
 	t.Helper()
-	ok(t, s.db.QueryRow(`SELECT COUNT(*) FROM `+table).Scan(&rows))
+	must(t, s.db.QueryRow(`SELECT COUNT(*) FROM `+table).Scan(&rows))
 	return rows
 }
 
@@ -71,7 +67,7 @@ func TestEverySpellingOfAPathIsOneFile(t *testing.T) {
 	const name = "a b?c#d%20.db"
 	absolute, _ := filepath.Abs(name)
 	claim := enqueue(t, open(t, name))
-	ok(t, os.Symlink(name, "link"))
+	must(t, os.Symlink(name, "link"))
 	for _, address := range []string{absolute, "sqlite:" + name, "sqlite://" + absolute, "link"} {
 		wantState(t, open(t, address), claim.ID, Queued)
 	}
@@ -79,7 +75,7 @@ func TestEverySpellingOfAPathIsOneFile(t *testing.T) {
 
 func TestAFileThatIsNoDatabaseIsLeftAlone(t *testing.T) {
 	path := storetest.SQLite(t)
-	ok(t, os.WriteFile(path, []byte(strings.Repeat("latency,cpu_usage\n", 100)), 0o600))
+	must(t, os.WriteFile(path, []byte(strings.Repeat("latency,cpu_usage\n", 100)), 0o600))
 	wantLeftAlone(t, path)
 }
 
@@ -90,9 +86,9 @@ func TestAnotherProgramsDatabaseIsLeftAlone(t *testing.T) {
 	} {
 		path := storetest.SQLite(t)
 		theirs, err := sql.Open("sqlite", path)
-		ok(t, err)
+		must(t, err)
 		_, err = theirs.Exec(statement)
-		ok(t, errors.Join(err, theirs.Close()))
+		must(t, errors.Join(err, theirs.Close()))
 		wantLeftAlone(t, path)
 	}
 }
@@ -100,7 +96,7 @@ func TestAnotherProgramsDatabaseIsLeftAlone(t *testing.T) {
 func wantLeftAlone(t *testing.T, path string) {
 	t.Helper()
 	content, err := os.ReadFile(path)
-	ok(t, err)
+	must(t, err)
 	if _, err := Open(t.Context(), path); !errors.Is(err, ErrAddress) || !strings.Contains(err.Error(), path) {
 		t.Errorf("got %v", err)
 	}
@@ -132,7 +128,7 @@ func TestABadAddressIsRefusedWithoutItsPassword(t *testing.T) {
 
 func TestPostgresPasswords(t *testing.T) {
 	address, err := url.Parse(storetest.Postgres(t))
-	ok(t, err)
+	must(t, err)
 	if name := open(t, address.String()).String(); strings.Contains(name, "real") {
 		t.Errorf("the database is named %s", name)
 	}
@@ -149,20 +145,20 @@ func TestPostgresPasswords(t *testing.T) {
 	t.Run(".pgpass", func(t *testing.T) {
 		home := t.TempDir()
 		t.Setenv("HOME", home)
-		ok(t, os.WriteFile(filepath.Join(home, ".pgpass"), []byte("*:*:*:"+user+":"+storetest.Password+"\n"), 0o600))
+		must(t, os.WriteFile(filepath.Join(home, ".pgpass"), []byte("*:*:*:"+user+":"+storetest.Password+"\n"), 0o600))
 		open(t, address.String())
 	})
 }
 
 func TestALocalPostgresWithoutTLSIsLeftNoSocket(t *testing.T) {
 	address, err := url.Parse(storetest.Postgres(t))
-	ok(t, err)
+	must(t, err)
 	socket := filepath.Join(address.Query().Get("host"), ".s.PGSQL.5432")
 	// A collection would close a socket that was lost.
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	// The driver asks for TLS only over TCP, so the cluster gets a relay.
 	relay, err := net.Listen("tcp", "127.0.0.1:0")
-	ok(t, err)
+	must(t, err)
 	var relayed sync.WaitGroup
 	relayed.Go(func() {
 		for client, err := relay.Accept(); err == nil; client, err = relay.Accept() {
@@ -185,7 +181,7 @@ func TestALocalPostgresWithoutTLSIsLeftNoSocket(t *testing.T) {
 	defer relayed.Wait()
 	defer relay.Close()
 	address.Host, address.RawQuery = relay.Addr().String(), ""
-	ok(t, open(t, address.String()).Close())
+	must(t, open(t, address.String()).Close())
 }
 
 func TestManyCanOpenAnEmptyDatabaseAtOnce(t *testing.T) {
@@ -200,7 +196,7 @@ func TestManyCanOpenAnEmptyDatabaseAtOnce(t *testing.T) {
 				return s.Close()
 			})
 		}
-		ok(t, group.Wait())
+		must(t, group.Wait())
 	})
 }
 
@@ -211,7 +207,7 @@ func TestMigrationsAreWholeAndANewerSchemaIsRefused(t *testing.T) {
 			t.Fatal("a bad migration passed")
 		}
 		open(t, address)
-		ok(t, s.migrate(t.Context(), later))
+		must(t, s.migrate(t.Context(), later))
 		if _, err := Open(t.Context(), address); !strings.Contains(fmt.Sprint(err), "upgrade thaw") {
 			t.Errorf("got %v", err)
 		}
@@ -237,14 +233,14 @@ func TestSchema1KeepsOpening(t *testing.T) {
 func restore(t *testing.T, address string) {
 	if !strings.HasPrefix(address, "postgres:") {
 		file, err := os.ReadFile("testdata/schema1.sqlite")
-		ok(t, errors.Join(err, os.WriteFile(address, file, 0o600)))
+		must(t, errors.Join(err, os.WriteFile(address, file, 0o600)))
 		return
 	}
 	dump, err := os.ReadFile("testdata/schema1.postgres.sql")
-	ok(t, err)
+	must(t, err)
 	db, err := sql.Open("postgres", address)
-	ok(t, err)
+	must(t, err)
 	defer db.Close()
 	_, err = db.ExecContext(t.Context(), string(dump))
-	ok(t, err)
+	must(t, err)
 }

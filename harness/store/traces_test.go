@@ -49,7 +49,7 @@ func TestANameThatIsNotTextIsMended(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, address string) {
 		s := open(t, address)
 		id, err := s.AddTrace(t.Context(), sample("a\x00b\xff"))
-		ok(t, err)
+		must(t, err)
 		if got, err := s.Dataset(t.Context(), id); err != nil || got.Functions[1].Name != "a\uFFFDb\uFFFD" {
 			t.Errorf("got %+v, %v", got, err)
 		}
@@ -64,7 +64,7 @@ func TestAFailureAtTheLastRecordStoresNothing(t *testing.T) {
 		}
 		data.Records = append(data.Records, data.Records[0])
 		_, err := s.db.Exec(`CREATE UNIQUE INDEX trap ON thaw_invocations (latency_seconds)`)
-		ok(t, err)
+		must(t, err)
 		if _, err := s.AddTrace(t.Context(), data); err == nil {
 			t.Fatal("the last record was taken")
 		}
@@ -86,11 +86,11 @@ func TestDeletingLeavesNothingAndReusesNoID(t *testing.T) {
 		s, ctx := open(t, address), t.Context()
 		job, result := sampleJob()
 		id, err := s.Save(ctx, job, result)
-		ok(t, err)
+		must(t, err)
 		wantError(t, s.DeleteTrace(ctx, 2), ErrConflict)
-		ok(t, s.DeleteTraining(ctx, id))
-		ok(t, s.DeleteTrace(ctx, 1))
-		ok(t, s.DeleteTrace(ctx, 2))
+		must(t, s.DeleteTraining(ctx, id))
+		must(t, s.DeleteTrace(ctx, 1))
+		must(t, s.DeleteTrace(ctx, 2))
 		wantError(t, s.DeleteTrace(ctx, 2), ErrNotFound)
 		for _, table := range []string{"thaw_traces", "thaw_functions", "thaw_invocations", "thaw_trainings", "thaw_inputs", "thaw_iterations"} {
 			if rows := count(t, s, table); rows != 0 {
@@ -108,7 +108,7 @@ func TestPagesCoverEveryTraceOnce(t *testing.T) {
 		s := open(t, address)
 		for range PageSize + 2 {
 			_, err := s.AddTrace(t.Context(), sample("a"))
-			ok(t, err)
+			must(t, err)
 		}
 		first, err := s.Traces(t.Context(), 0)
 		if err != nil || len(first) != PageSize || first[0].ID != PageSize+2 {
@@ -124,22 +124,22 @@ func TestPagesCoverEveryTraceOnce(t *testing.T) {
 
 func Benchmark500000Records(b *testing.B) {
 	data, err := dataset.Read(b.Context(), datasettest.File(b, 500_000, 1))
-	ok(b, err)
+	must(b, err)
 	for name, database := range map[string]func(testing.TB) string{"sqlite": storetest.SQLite, "postgres": storetest.Postgres} {
 		b.Run(name, func(b *testing.B) {
 			s := open(b, database(b))
 			id, err := s.AddTrace(b.Context(), data)
-			ok(b, err)
+			must(b, err)
 			b.Run("store", func(b *testing.B) {
 				for b.Loop() {
 					_, err := s.AddTrace(b.Context(), data)
-					ok(b, err)
+					must(b, err)
 				}
 			})
 			b.Run("load", func(b *testing.B) {
 				for b.Loop() {
 					_, err := s.Dataset(b.Context(), id)
-					ok(b, err)
+					must(b, err)
 				}
 			})
 		})

@@ -39,7 +39,7 @@ func wantSaved(t *testing.T, s *Store, id ID) {
 	iterations, badIterations := s.Iterations(ctx, id)
 	text, badReport := s.Report(ctx, id)
 	var report train.Report
-	ok(t, errors.Join(badData, badEvaluated, badModel, badIterations, badReport, json.Unmarshal(text, &report)))
+	must(t, errors.Join(badData, badEvaluated, badModel, badIterations, badReport, json.Unmarshal(text, &report)))
 	if diff := cmp.Diff(
 		[]any{job.Spec, job.Seed, job.SLO, 2, 2, job.Training.Dataset, job.Evaluations[0].Dataset, result.Model, result.Report, result.Report.Training.Iterations},
 		[]any{got.Spec, got.Seed, got.SLO, got.Iterations, got.IterationsDone, data, evaluated, model, report, iterations},
@@ -51,9 +51,9 @@ func wantSaved(t *testing.T, s *Store, id ID) {
 func enqueue(t *testing.T, s *Store) *Claim {
 	t.Helper()
 	trace, err := s.AddTrace(t.Context(), sample("a"))
-	ok(t, err)
+	must(t, err)
 	claim, err := s.Enqueue(t.Context(), Plan{Spec: settings.Spec, Traces: []ID{trace}}, settings)
-	ok(t, err)
+	must(t, err)
 	claim.Release = sync.OnceFunc(claim.Release)
 	t.Cleanup(claim.Release)
 	return claim
@@ -72,7 +72,7 @@ func TestASavedJobIsServedWhole(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, address string) {
 		job, result := sampleJob()
 		id, err := open(t, address).Save(t.Context(), job, result)
-		ok(t, err)
+		must(t, err)
 		wantSaved(t, open(t, address), id)
 	})
 }
@@ -83,10 +83,10 @@ func TestTheNewestModelIsTheLastToFinish(t *testing.T) {
 		first, second := enqueue(t, s), enqueue(t, s)
 		_, err := s.NewestModel(ctx)
 		wantError(t, err, ErrNotFound)
-		ok(t, second.Finish(ctx, train.Result{Model: []byte("second")}))
+		must(t, second.Finish(ctx, train.Result{Model: []byte("second")}))
 		time.Sleep(2 * time.Millisecond)
-		ok(t, first.Finish(ctx, train.Result{Model: []byte("first")}))
-		ok(t, enqueue(t, s).Fail(ctx, errors.New("no")))
+		must(t, first.Finish(ctx, train.Result{Model: []byte("first")}))
+		must(t, enqueue(t, s).Fail(ctx, errors.New("no")))
 		if model, err := s.NewestModel(ctx); err != nil || string(model) != "first" {
 			t.Errorf("got %q, %v", model, err)
 		}
@@ -97,7 +97,7 @@ func TestOnlyATrainingWithoutAnOwnerIsMarkedFailed(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, address string) {
 		owner := open(t, address)
 		lost, kept := enqueue(t, owner), enqueue(t, owner)
-		ok(t, lost.Start(t.Context()))
+		must(t, lost.Start(t.Context()))
 		other := open(t, address)
 		wantState(t, other, lost.ID, Running)
 		lost.Release()
@@ -117,8 +117,8 @@ func TestAnOwnerCannotReviveWhatAnotherWithdrew(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, address string) {
 		owner, other, ctx := open(t, address), open(t, address), t.Context()
 		cancelled, deleted := enqueue(t, owner), enqueue(t, owner)
-		ok(t, other.Cancel(ctx, cancelled.ID))
-		ok(t, other.DeleteTraining(ctx, deleted.ID))
+		must(t, other.Cancel(ctx, cancelled.ID))
+		must(t, other.DeleteTraining(ctx, deleted.ID))
 		_, result := sampleJob()
 		for _, claim := range []*Claim{cancelled, deleted} {
 			wantError(t, claim.Start(ctx), ErrConflict)
