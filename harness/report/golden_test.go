@@ -202,7 +202,7 @@ func withText(text string) results.Summary {
 	s := typical()
 	s.Complete, s.Stopped, s.Version, s.Machine.CPU, s.Notes = false, text, text, text, []string{text}
 	s.Scenario.Name, s.Scenario.Description = text, text
-	s.Runtime = &runtimes.Info{Name: text, Version: text, Unenforced: []string{text}}
+	s.Runtime = &runtimes.Info{Name: text, Version: text, Route: text, Unenforced: []string{text}}
 	s.Arms = []results.Arm{invent("openfaas"+text, []string{text, "f"}, 10, 2, 1), invent(text, []string{text, "f"}, 10, 3, 1)}
 	s.Checks = results.CheckThresholds([]measure.Threshold{{Measure: "cold_starts", Max: new(2.0)}, {Policy: text + "?", Measure: text, Max: new(0.0)}}, s.Arms)
 	s.Trace = &results.Trace{Name: text, Layout: text, Credit: text, Functions: 2}
