@@ -14,24 +14,32 @@ const (
 	learningRate = 0.004
 	// shrinkage pulls weights towards zero, in step with the learning rate.
 	shrinkage = 0.03
+	// blockCases is how many examples share an allocation.
+	blockCases = 4096
 )
 
 // Examples are weighted cases of an event and its absence.
 type Examples struct {
-	// Inputs has each case's, one after another.
-	Inputs   []float32
+	// blocks have each case's inputs, one after another. A single slice would need several times its size to grow.
+	blocks   [][]float32
+	width    int
 	Happened []bool
 	Weights  []float32
 }
 
 // Add keeps a copy of the inputs.
 func (e *Examples) Add(inputs []float32, happened bool, weight float32) {
-	e.Inputs, e.Happened, e.Weights = append(e.Inputs, inputs...), append(e.Happened, happened), append(e.Weights, weight)
+	i := len(e.Happened)
+	if i%blockCases == 0 {
+		e.width, e.blocks = len(inputs), append(e.blocks, make([]float32, blockCases*len(inputs)))
+	}
+	copy(e.inputs(i), inputs)
+	e.Happened, e.Weights = append(e.Happened, happened), append(e.Weights, weight)
 }
 
-func (e *Examples) width() int { return len(e.Inputs) / len(e.Happened) }
-
-func (e *Examples) inputs(i int) []float32 { return e.Inputs[i*e.width():][:e.width()] }
+func (e *Examples) inputs(i int) []float32 {
+	return e.blocks[i/blockCases][i%blockCases*e.width:][:e.width]
+}
 
 // Chance turns log-odds into a probability.
 func Chance(odds float32) float64 { return 1 / (1 + math.Exp(-float64(odds))) }
@@ -52,7 +60,7 @@ func (n Net) Loss(examples *Examples) float64 {
 
 // Fit trains a net with hidden layers of those sizes on at least one example, by so many steps of AdamW on the log loss.
 func Fit(ctx context.Context, examples *Examples, hidden []int, steps int, random *rand.Rand) (Net, error) {
-	f := newFitter(slices.Concat([]int{examples.width()}, hidden, []int{1}), random)
+	f := newFitter(slices.Concat([]int{examples.width}, hidden, []int{1}), random)
 	mean, spread := examples.moments()
 	for step := 1; step <= steps; step++ {
 		if ctx.Err() != nil {
@@ -80,14 +88,14 @@ func Fit(ctx context.Context, examples *Examples, hidden []int, steps int, rando
 
 // moments are each input's mean, and the factor that gives it a deviation of 1. That is 0 for one that never varies.
 func (e *Examples) moments() (mean, factor []float32) {
-	sums, squares := make([]float64, e.width()), make([]float64, e.width())
+	sums, squares := make([]float64, e.width), make([]float64, e.width)
 	for i := range e.Happened {
 		for j, input := range e.inputs(i) {
 			sums[j] += float64(input)
 			squares[j] += float64(input) * float64(input)
 		}
 	}
-	mean, factor = make([]float32, e.width()), make([]float32, e.width())
+	mean, factor = make([]float32, e.width), make([]float32, e.width)
 	for j, count := 0, float64(len(e.Happened)); j < len(mean); j++ {
 		average := sums[j] / count
 		mean[j] = float32(average)

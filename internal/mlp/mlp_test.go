@@ -44,7 +44,7 @@ func TestTheGradientIsTheLossesSlope(t *testing.T) {
 	f := newFitter(sizes, random)
 	var example Examples
 	example.Add([]float32{0.5, -1, 2}, true, 1)
-	copy(f.outputs[0], example.Inputs)
+	copy(f.outputs[0], example.inputs(0))
 	f.accumulate(true, 1)
 	slopes, moved := slices.Concat(f.gradient...), 0
 	for unit, row := range slices.Concat(f.net...) {
