@@ -10,6 +10,7 @@ import (
 	"github.com/thaw/thaw/harness/builtin"
 	"github.com/thaw/thaw/harness/dataset/datasettest"
 	"github.com/thaw/thaw/harness/trace/tracetest"
+	"github.com/thaw/thaw/internal/testkit"
 )
 
 func BenchmarkNoInput(b *testing.B) {
@@ -20,7 +21,7 @@ func BenchmarkNoInput(b *testing.B) {
 }
 
 func twoDays(b *testing.B, functions int) string { return tracetest.File(b, functions, 2, 5) }
-func daysOf30(b *testing.B, days int) string     { return tracetest.File(b, 30, days, 5) }
+func daysOfTen(b *testing.B, days int) string    { return tracetest.File(b, 10, days, 5) }
 func records(b *testing.B, rows int) string      { return datasettest.File(b, rows, 1) }
 
 func BenchmarkCommand(b *testing.B) {
@@ -31,17 +32,17 @@ func BenchmarkCommand(b *testing.B) {
 		sizes      []int
 	}{
 		{"init/functions=%d", "init --stack IN", stackFile, []int{10, 1000}},
-		{"trace info/days=2,functions=%d", "trace info IN", twoDays, []int{30, 3000}},
+		{"trace info/days=2,functions=%d", "trace info IN", twoDays, []int{10, 1000}},
 		{"trace info/rows=%d", "trace info IN", callsFile, []int{100_000, 10_000_000}},
-		{"trace import/days=7,functions=%d", "trace import --prometheus IN --out week.csv.gz", prometheusOfAWeek, []int{3, 300}},
+		{"trace import/days=7,functions=%d", "trace import --prometheus IN --out week.csv.gz", prometheusOfAWeek, []int{10, 100}},
 		{"simulate sequential/functions=%d", "simulate sequential.yaml --stack IN", stackFile, []int{10, 100}},
-		{"simulate/days=2,functions=%d", "simulate --trace IN --history 1d", twoDays, []int{30, 3000}},
-		{"simulate/functions=30,days=%d", "simulate --trace IN --history 1d", daysOf30, []int{7, 70}},
-		{"simulate --frontier/days=2,functions=%d", "simulate --trace IN --history 1d --frontier", twoDays, []int{3, 300}},
+		{"simulate/days=2,functions=%d", "simulate --trace IN --history 1d", twoDays, []int{10, 1000}},
+		{"simulate/functions=10,days=%d", "simulate --trace IN --history 1d", daysOfTen, []int{7, 70}},
+		{"simulate --frontier/days=2,functions=%d", "simulate --trace IN --history 1d --frontier", twoDays, []int{10, 100}},
 		{"eval --quick/functions=%d", "eval sequential.yaml --quick --runtime process --stack IN", stackFile, []int{10, 100}},
 		{"train q-resources/records=%d", "train --trace IN --model model.json", records, []int{50_000, 5_000_000}},
-		{"train thaw/days=2,steps=4000,functions=%d", "train --policy thaw:steps=4000 --trace IN --model model.json", twoDays, []int{30, 3000}},
-		{"report/records=%d", "report IN", storedRun, []int{10_000, 100_000, 1_000_000}},
+		{"train thaw/days=2,steps=4000,functions=%d", "train --policy thaw:steps=4000 --trace IN --model model.json", twoDays, []int{10, 1000}},
+		{"report/records=%d", "report IN", storedRun, []int{10_000, 1_000_000}},
 		{"doctor/functions=%d", "doctor --gateway IN --metrics IN", installation, []int{10, 10_000}},
 	} {
 		for _, size := range c.sizes {
@@ -66,5 +67,5 @@ policies: [openfaas-rps, histogram, q-resources, thaw]
 // buildFunctions fills the cache, so that no row pays for the compiler.
 func buildFunctions(b *testing.B) {
 	_, err := builtin.Binary(b.Context(), runtime.GOOS, runtime.GOARCH)
-	must(b, err)
+	testkit.Must(b, err)
 }

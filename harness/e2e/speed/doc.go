@@ -4,5 +4,6 @@
 //	go test ./harness/e2e/speed -run '^$' -bench . -benchtime 1x
 //
 // A row's wall-ms and cpu-ms are those of one run or request, and its peak-MB is the program's most resident memory.
-// Each largest size is ten times a usual one.
+// Each larger size is at least ten times a usual one: a stack or gateway of 10 functions, a trace of 100 functions or
+// of a week, and the thesis's 500,000 records. An import and a frontier stop at 100 functions, to keep the whole short.
 package speed

@@ -2,8 +2,8 @@ package speed
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -16,14 +16,13 @@ import (
 	"github.com/thaw/thaw/harness/results"
 	"github.com/thaw/thaw/internal/openfaas"
 	"github.com/thaw/thaw/internal/openfaas/openfaastest"
+	"github.com/thaw/thaw/internal/testkit"
 )
 
 func nth(i int) string { return fmt.Sprint("function-", i) }
 
 func saved(b *testing.B, name, text string) string {
-	path := filepath.Join(b.TempDir(), name)
-	must(b, os.WriteFile(path, []byte(text), 0o600))
-	return path
+	return testkit.Write(b, filepath.Join(b.TempDir(), name), text)
 }
 
 func helloWorld(name string) openfaas.Deployment {
@@ -62,11 +61,15 @@ func prometheusOfAWeek(b *testing.B, functions int) string {
 	return promtest.Start(b, &past)
 }
 
-// installation returns the URL of a stand-in for OpenFaaS Standard.
+// installation returns the URL of a stand-in for OpenFaaS Standard, whose own autoscaler is told to keep out.
 func installation(b *testing.B, functions int) string {
 	gateway := openfaastest.Start(b, openfaastest.Standard)
 	for i := range functions {
-		gateway.Deploy(helloWorld(nth(i)))
+		function := helloWorld(nth(i))
+		maps.Copy(function.Labels, map[string]string{
+			"com.openfaas.scale.min": "1", "com.openfaas.scale.max": "1", "com.openfaas.scale.zero": "false", "thaw.min": "0", "thaw.max": "5",
+		})
+		gateway.Deploy(function)
 		gateway.Change(nth(i), func(f *openfaastest.Function) { f.Served = 1 })
 	}
 	return gateway.URL
@@ -104,6 +107,6 @@ func storedRun(b *testing.B, requests int) string {
 		scenario := results.Scenario{ScoredSeconds: float64(requests) * apart.Seconds(), SLOSeconds: 1}
 		err = folder.WriteSummary(results.Summary{Complete: true, Mode: results.Live, Scenario: scenario, Arms: []results.Arm{arm}})
 	}
-	must(b, err)
+	testkit.Must(b, err)
 	return folder.Path()
 }

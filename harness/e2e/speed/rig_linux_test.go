@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -20,7 +19,11 @@ import (
 
 	"github.com/thaw/thaw/internal/need"
 	"github.com/thaw/thaw/internal/openfaas/openfaastest"
+	"github.com/thaw/thaw/internal/testkit"
 )
+
+// shortestRow is how long quick work is repeated for.
+const shortestRow = 100 * time.Millisecond
 
 var bin string
 
@@ -37,13 +40,6 @@ func TestMain(m *testing.M) {
 var build = sync.OnceValues(func() ([]byte, error) {
 	return exec.Command("make", "-s", "-C", "../../..", "install", "GOBIN="+bin).CombinedOutput()
 })
-
-func must(b *testing.B, err error) {
-	b.Helper()
-	if err != nil {
-		b.Fatal(err)
-	}
-}
 
 // command runs in a new folder, and finds thaw and agentd in bin.
 func command(b *testing.B, path string, args ...string) *exec.Cmd {
@@ -70,7 +66,7 @@ func (c *cost) add(other cost) {
 func measured(b *testing.B, work func() cost) {
 	var total cost
 	for b.Loop() {
-		for spent := total.wall; total.wall-spent < 200*time.Millisecond; {
+		for spent := total.wall; total.wall-spent < shortestRow; {
 			total.add(work())
 		}
 	}
@@ -102,7 +98,7 @@ func number(b *testing.B, text []byte, pattern string) float64 {
 		b.Fatalf("no %s in:\n%.2000s", pattern, text)
 	}
 	value, err := strconv.ParseFloat(string(found[1]), 64)
-	must(b, err)
+	testkit.Must(b, err)
 	return value
 }
 
@@ -116,15 +112,15 @@ type server struct {
 
 // serve starts a program with a --listen of its own, and waits until the path answers with 200.
 func serve(b *testing.B, ready, program string, args ...string) *server {
-	address := freeAddress(b)
+	address := testkit.FreeAddress(b)
 	running := command(b, filepath.Join(bin, program), append(args, "--listen", address)...)
 	log, err := os.Create(filepath.Join(running.Dir, "log"))
-	must(b, err)
+	testkit.Must(b, err)
 	defer log.Close()
 	running.Stdout, running.Stderr, running.WaitDelay = log, log, time.Minute
 	running.Cancel = func() error { return running.Process.Signal(os.Interrupt) }
 	s := &server{url: "http://" + address, began: time.Now(), stop: sync.OnceFunc(func() { _, _ = running.Cancel(), running.Wait() })}
-	must(b, running.Start())
+	testkit.Must(b, running.Start())
 	b.Cleanup(s.stop)
 	for s.pid = running.Process.Pid; send(b.Context(), "GET", s.url+ready, nil, io.Discard) != nil; time.Sleep(time.Millisecond) {
 		if time.Since(s.began) > time.Minute {
@@ -135,48 +131,47 @@ func serve(b *testing.B, ready, program string, args ...string) *server {
 	return s
 }
 
-func freeAddress(b *testing.B) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(b, err)
-	defer listener.Close()
-	return listener.Addr().String()
-}
-
 // soFar is the cost since the start.
 func (s *server) soFar(b *testing.B) cost {
 	wall := time.Since(s.began)
 	// This is clock_getcpuclockid. The times in /proc are only to 10 ms.
 	var cpu unix.Timespec
-	must(b, unix.ClockGettime(int32(^s.pid<<3|2), &cpu))
+	testkit.Must(b, unix.ClockGettime(int32(^s.pid<<3|2), &cpu))
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.pid))
-	must(b, err)
+	testkit.Must(b, err)
 	return cost{1, wall, time.Duration(cpu.Nano()), number(b, status, `VmHWM:\s*(\d+)`)}
 }
 
-// row reports what a server spends on each round of work. Its peak is the highest since the server began.
+// spends repeats work for at least a time. The peak is the highest since the server began.
+func (s *server) spends(b *testing.B, least time.Duration, work func(b *testing.B)) cost {
+	before, began, times := s.soFar(b), time.Now(), 0
+	for ; times == 0 || time.Since(began) < least; times++ {
+		work(b)
+	}
+	wall, after := time.Since(began), s.soFar(b)
+	return cost{times, wall, after.cpu - before.cpu, after.peakKiB}
+}
+
 func (s *server) row(b *testing.B, name string, work func(b *testing.B)) {
-	b.Run(name, func(b *testing.B) {
-		measured(b, func() cost {
-			before, began, times := s.soFar(b), time.Now(), 0
-			for ; time.Since(began) < 200*time.Millisecond; times++ {
-				work(b)
-			}
-			wall, after := time.Since(began), s.soFar(b)
-			return cost{times, wall, after.cpu - before.cpu, after.peakKiB}
-		})
-	})
+	b.Run(name, func(b *testing.B) { measured(b, func() cost { return s.spends(b, shortestRow, work) }) })
+}
+
+// step is a row for work that changes the server. It is done exactly once, whichever rows were asked for.
+func (s *server) step(b *testing.B, name string, work func(b *testing.B)) {
+	spent := s.spends(b, 0, work)
+	b.Run(name, spent.report)
 }
 
 // gets has a row for each of the paths.
 func (s *server) gets(b *testing.B, paths ...string) {
 	for _, path := range paths {
-		s.row(b, "GET "+path, func(b *testing.B) { must(b, send(b.Context(), "GET", s.url+path, nil, io.Discard)) })
+		s.row(b, "GET "+path, func(b *testing.B) { testkit.Must(b, send(b.Context(), "GET", s.url+path, nil, io.Discard)) })
 	}
 }
 
 func (s *server) call(b *testing.B, method, path string, body []byte) []byte {
 	var answer bytes.Buffer
-	must(b, send(b.Context(), method, s.url+path, body, &answer))
+	testkit.Must(b, send(b.Context(), method, s.url+path, body, &answer))
 	return answer.Bytes()
 }
 

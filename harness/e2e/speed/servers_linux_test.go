@@ -13,6 +13,7 @@ import (
 	"github.com/thaw/thaw/harness/store"
 	"github.com/thaw/thaw/internal/openfaas"
 	"github.com/thaw/thaw/internal/openfaas/openfaastest"
+	"github.com/thaw/thaw/internal/testkit"
 )
 
 // startUp has a row for the time until a server is ready, and returns another such server.
@@ -32,13 +33,13 @@ func BenchmarkUp(b *testing.B) {
 	for _, functions := range []int{10, 1000} {
 		b.Run(fmt.Sprint("functions=", functions), func(b *testing.B) {
 			buildFunctions(b)
-			metrics := freeAddress(b)
+			metrics := testkit.FreeAddress(b)
 			s := startUp(b, func(b *testing.B) *server {
 				return serve(b, "/healthz", "thaw", "up", "--runtime", "process", "--metrics-listen", metrics)
 			})
 			ask := func(b *testing.B, method, path string, body any) {
 				text, err := json.Marshal(body)
-				must(b, err)
+				testkit.Must(b, err)
 				s.call(b, method, path, text)
 			}
 			callAndRelease := func(b *testing.B, name string) {
@@ -77,7 +78,7 @@ func BenchmarkServe(b *testing.B) {
 		b.Run(fmt.Sprint("records=", rows), func(b *testing.B) {
 			s := startUp(b, func(b *testing.B) *server { return serve(b, "/_/health", "thaw", "serve", "--db", "thaw.db") })
 			text, err := os.ReadFile(records(b, rows))
-			must(b, err)
+			testkit.Must(b, err)
 			create := func(b *testing.B, path string, body []byte) string {
 				return fmt.Sprint(path, "/", number(b, s.call(b, "POST", path, body), `"id": ?(\d+)`))
 			}
@@ -85,15 +86,14 @@ func BenchmarkServe(b *testing.B) {
 			train := func(b *testing.B) {
 				var got store.Training
 				for path := begin(b); got.Ended.IsZero(); time.Sleep(10 * time.Millisecond) {
-					must(b, json.Unmarshal(s.call(b, "GET", path, nil), &got))
+					testkit.Must(b, json.Unmarshal(s.call(b, "GET", path, nil), &got))
 				}
 				if got.Error != "" {
 					b.Fatal(got.Error)
 				}
 			}
-			// Each row needs those before it.
-			s.row(b, "upload", func(b *testing.B) { create(b, "/v1/traces", text) })
-			s.row(b, "train", train)
+			s.step(b, "upload", func(b *testing.B) { create(b, "/v1/traces", text) })
+			s.step(b, "train", train)
 			s.gets(b, "/_/health", "/openapi.yaml", "/v1/traces", "/v1/traces/1", "/v1/trainings", "/v1/trainings/1", "/v1/trainings/1/iterations",
 				"/v1/trainings/1/labels", "/v1/trainings/1/policy", "/v1/trainings/1/metrics", "/v1/policy")
 			s.row(b, "begin, cancel and delete a training", func(b *testing.B) {
@@ -101,7 +101,10 @@ func BenchmarkServe(b *testing.B) {
 				s.call(b, "POST", path+"/cancel", nil)
 				s.call(b, "DELETE", path, nil)
 			})
-			s.row(b, "upload and delete", func(b *testing.B) { s.call(b, "DELETE", create(b, "/v1/traces", text), nil) })
+			s.step(b, "delete the training and its trace", func(b *testing.B) {
+				s.call(b, "DELETE", "/v1/trainings/1", nil)
+				s.call(b, "DELETE", "/v1/traces/1", nil)
+			})
 		})
 	}
 }
@@ -121,6 +124,7 @@ func liveFleet(b *testing.B, functions int) string {
 
 // BenchmarkAgentd runs the policy thaw and saves state. Prometheus scrapes every second, so every tick fetches a scrape.
 // In the row of ticks, wall-ms is agentd's own mean, and cpu-ms is all that the process used, for each tick.
+// The ticks go on during the other rows, so cpu-ms there includes any that fall within them.
 func BenchmarkAgentd(b *testing.B) {
 	for _, c := range []struct {
 		source    string
