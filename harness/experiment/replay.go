@@ -49,7 +49,7 @@ func (p *Plan) planReplay() (err error) {
 	if p.trace, err = p.Trace.Open(selection); err != nil {
 		if _, unmatched := errors.AsType[trace.NoMatchError](err); unmatched && p.Trace.ByName {
 			err = fmt.Errorf("%w\nWith --stack, a function gets the calls of the trace's function that has its name. "+
-				"To call them on made-up traffic instead, give a scenario such as random, and no trace.", err) //nolint:revive,staticcheck // a second line
+				"To call them on made-up traffic instead, give a scenario such as random, and no trace", err)
 		}
 		return err
 	}
