@@ -383,6 +383,8 @@ func TestASlowRedeployHoldsUpNoOtherFunction(t *testing.T) {
 	s.Patience, s.wanted = time.Millisecond, moreCPU
 	s.tick(1)
 	<-taken
+	// The orders that follow must be answered within their ticks.
+	s.Patience = time.Minute
 	s.wanted, s.replicas["other"], s.replicas["shop"] = deployed, 3, 5
 	s.tick(1)
 	other, shop, last := s.gateway.Function("other"), s.gateway.Function("shop"), s.seen[len(s.seen)-1]
