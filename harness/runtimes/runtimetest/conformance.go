@@ -5,6 +5,7 @@ import (
 	"maps"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/thaw/thaw/harness/builtin"
 	"github.com/thaw/thaw/harness/runtimes"
@@ -218,7 +219,7 @@ func readsUsage(t *testing.T, s Subject) {
 	}
 	after, err := d.Usage(t.Context(), ready.Replica)
 	Must(t, err)
-	if after.CPU <= before.CPU || after.CPU > patience || after.MemoryBytes < 64<<10 || after.MemoryBytes > 128<<20 {
+	if after.CPU <= before.CPU || after.CPU > time.Minute || after.MemoryBytes < 64<<10 || after.MemoryBytes > 128<<20 {
 		t.Errorf("usage went from %+v to %+v over 50 requests", before, after)
 	}
 	d.Scale(0)

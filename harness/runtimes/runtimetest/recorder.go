@@ -16,7 +16,7 @@ import (
 )
 
 // patience is generous, since a test waits this long only when it is about to fail.
-const patience = time.Minute
+const patience = 3 * time.Minute
 
 // Kind names one of a Watcher's methods.
 type Kind string

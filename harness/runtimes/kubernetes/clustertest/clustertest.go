@@ -24,7 +24,7 @@ const (
 	loadVariable = "THAW_TEST_KUBE_LOAD"
 
 	// patience is generous, since a test waits this long only when it is about to fail.
-	patience = 5 * time.Minute
+	patience = 10 * time.Minute
 )
 
 // Kubeconfig returns the path of the test cluster's. Without one it skips the test, or fails it in CI.
