@@ -280,7 +280,7 @@ func TestLearnsFromHistoryAtTheFirstStartOnly(t *testing.T) {
 	release()
 	withHistory().logs("functions=1 calls=600").stop()
 	gateway.Deploy(openfaas.Deployment{Service: "later"})
-	withHistory().logs("their history is not read").logs("functions=1 calls=300").stop()
+	withHistory().logs("functions=1 calls=300").stop()
 	for _, args := range []string{"", "--policy keepalive", "--policy histogram --history 0"} {
 		daemon := withHistory(strings.Fields(args)...)
 		daemon.until("it runs", func() bool { return daemon.status().Phase == monitor.Running })

@@ -2,6 +2,7 @@ package agentd
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -15,33 +16,40 @@ import (
 // Nothing is scaled during a warm-up, so at a restart, when functions rely on agentd, it is kept short.
 const firstWarmUp, laterWarmUp = 5 * time.Minute, 20 * time.Second
 
-// warmUp gives the functions that have no saved state what Prometheus's history can teach.
+// tryOut is the longest earlier run after which a start still counts as the first.
+const tryOut policy.Seconds = 10 * 60
+
+// seasoned is how long a function must have been watched for its state to be kept whatever the history holds.
+const seasoned policy.Seconds = 24 * 60 * 60
+
+// warmUp gives the functions that have little or no saved state what Prometheus's history can teach.
 func (d *daemon) warmUp(ctx context.Context, spec policy.Spec, functions []openfaas.Status) {
 	if d.history == 0 {
 		return
 	}
 	config := warmup.Config{
 		Prometheus: d.site.Prometheus, Matchers: d.site.Matchers, Policy: spec.New(), Functions: functions, Slots: d.Slots,
-		Length: d.history, Now: time.Now(), Patience: firstWarmUp, Log: d.Log,
+		Length: d.history, Now: time.Now(), Patience: firstWarmUp, Log: d.Log, Watched: map[string]policy.Seconds{},
 	}
 	if !warmup.Learns(config.Policy) {
 		return
 	}
 	if d.files != nil {
 		config.Functions = slices.DeleteFunc(slices.Clone(functions), func(function openfaas.Status) bool {
-			_, found := d.files.Load(function.QualifiedName())
-			return found
+			saved, found := d.files.Load(function.QualifiedName())
+			if found {
+				config.Watched[function.QualifiedName()] = saved.Watched
+			}
+			return saved.Watched >= min(seasoned, policy.SecondsIn(d.history))
 		})
-		if kept := len(functions) - len(config.Functions); kept > 0 {
-			d.Log.Info("functions with saved state go on from it, and their history is not read; to read it, stop agentd and remove the policy's state", "functions", kept)
-		}
 		// A container may have nowhere else to write.
 		config.TempDir = d.files.Health().Folder
 	}
 	if len(config.Functions) == 0 {
 		return
 	}
-	if config.Some = len(config.Functions) < len(functions); config.Some {
+	config.Some = len(config.Functions) < len(functions)
+	if config.Some || slices.ContainsFunc(slices.Collect(maps.Values(config.Watched)), func(watched policy.Seconds) bool { return watched > tryOut }) {
 		config.Patience = laterWarmUp
 	}
 
@@ -55,7 +63,9 @@ func (d *daemon) warmUp(ctx context.Context, spec policy.Spec, functions []openf
 		d.Store = handover(learned)
 	default:
 		for name, lesson := range learned {
-			d.files.Save(name, loop.Saved{Learned: lesson})
+			saved, _ := d.files.Load(name)
+			saved.Scaler, saved.Watched = lesson.Scaler, policy.SecondsIn(d.history)
+			d.files.Save(name, saved)
 		}
 	}
 }

@@ -17,6 +17,8 @@ const (
 // gauge follows one function's metrics.
 type gauge struct {
 	readAt policy.Time
+	// watched is all the time for which there have been data, in earlier runs too.
+	watched policy.Seconds
 	// unread is the load of the ticks in which the function could not be listed.
 	unread policy.Load
 	// blind says why the function had no reading in this tick, or none to trust.
@@ -63,6 +65,7 @@ func (f *function) read(now policy.Time, seen sight, lag policy.Seconds) (policy
 		reading.Span = max(now-f.readAt, 1)
 	}
 	f.readAt, f.unread, f.active = now, policy.Load{}, reading.Active()
+	f.watched += min(reading.Span, longestSpan)
 	f.concurrency = max(fading*f.concurrency, reading.Busy/float64(reading.Span), float64(reading.InFlight))
 	if f.active {
 		f.calledAt, f.unsaved = now, true

@@ -17,6 +17,8 @@ type Store interface {
 // Saved is what is kept of one function. It is a stored format.
 type Saved struct {
 	control.Learned
+	// Watched is how much time that was learned from.
+	Watched policy.Seconds `json:"watched_seconds,omitempty"`
 	// LoweredFrom is a memory limit that was lowered to LoweredTo, and may be raised back to.
 	LoweredFrom int64 `json:"lowered_from,omitempty"`
 	LoweredTo   int64 `json:"lowered_to,omitempty"`
@@ -45,6 +47,7 @@ func (l *Loop) restore(f *function) {
 		f.controller = l.Group.Controller(f.described)
 		return
 	}
+	f.watched = saved.Watched
 	if f.managed != nil && saved.LoweredTo == f.described.Limits.MemoryBytes {
 		f.managed.loweredFrom = max(f.managed.loweredFrom, saved.LoweredFrom)
 	}
@@ -82,7 +85,7 @@ func (l *Loop) save(now policy.Time, f *function) {
 		l.sayOnce("the policy cannot save what it has learned", "function", f.name, "error", err)
 		return
 	}
-	saved := Saved{Learned: learned}
+	saved := Saved{Learned: learned, Watched: f.watched}
 	if limit := f.described.Limits.MemoryBytes; f.managed != nil && f.managed.loweredFrom > limit {
 		saved.LoweredFrom, saved.LoweredTo = f.managed.loweredFrom, limit
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -23,6 +24,8 @@ const (
 	progressEvery = 10 * time.Second
 	// fewFunctions are asked for by name, which spares Prometheus the rest.
 	fewFunctions = 50
+	// shortestLesson is the least history that is worth giving up live learning for.
+	shortestLesson policy.Seconds = 60 * 60
 )
 
 // Config says what to learn from.
@@ -35,7 +38,9 @@ type Config struct {
 	// Functions are those to learn of. Some says that the installation has others.
 	Functions []openfaas.Status
 	Some      bool
-	Slots     int
+	// Watched is how long some of them have been learned from already. Only a much longer history replaces that.
+	Watched map[string]policy.Seconds
+	Slots   int
 	// Length is how far back from Now to read.
 	Length time.Duration
 	Now    time.Time
@@ -87,6 +92,11 @@ func Learn(ctx context.Context, config Config) (map[string]control.Learned, erro
 		return nil, err
 	}
 	learned, err := stage.learned()
+	played := stage.now - policy.TickOf(past.From)
+	maps.DeleteFunc(learned, func(name string, _ control.Learned) bool {
+		watched, known := config.Watched[name]
+		return known && played < max(2*watched, shortestLesson)
+	})
 	if err == nil {
 		config.Log.Info("learned from the history", "functions", len(learned), "calls", stage.calls, "from", past.From, "to", stage.now.Instant())
 	}

@@ -101,6 +101,11 @@ func TestATimerIsPreWarmedOnTheFirstDay(t *testing.T) {
 	if again, err := Learn(t.Context(), config); err != nil || !cmp.Equal(again, learned) {
 		t.Errorf("asking by name taught something else: %v", err)
 	}
+	partly := config
+	partly.Watched = map[string]policy.Seconds{"timer": 5, "timer.staging": 30 * 60 * 60}
+	if again, err := Learn(t.Context(), partly); err != nil || again["timer"].Scaler == nil || again["timer.staging"].Scaler != nil {
+		t.Errorf("two days must replace five seconds of learning, and not thirty hours: %v", err)
+	}
 	elsewhere := config
 	elsewhere.Matchers = []string{`job="another"`}
 	if _, err := Learn(t.Context(), elsewhere); err == nil {

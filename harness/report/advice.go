@@ -77,7 +77,7 @@ func confirmation(baseline, winner string) string {
 func writeCommand(page document, spec string) {
 	line := "agentd --gateway http://127.0.0.1:8080 --metrics http://127.0.0.1:8082 --policy " + quoted(spec)
 	text := "Put in your gateway's addresses, and label each function to scale with thaw.manage=true. Add --dry-run to see first what it would save. " +
-		"A policy that learns starts from nothing, unless its first run has --prometheus in place of --metrics."
+		"A policy that learns starts from nothing, unless --prometheus gives it your history."
 	kinds := catalog.With()
 	if i := slices.IndexFunc(kinds, func(k policy.Kind) bool { return k.Name == kindName(spec) }); i < 0 {
 		text += " The policy is not built in, so it needs an agentd that was built with it."
