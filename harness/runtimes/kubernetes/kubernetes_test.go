@@ -120,9 +120,11 @@ func resizesLaterPods(t *testing.T, f *fixture) {
 
 func replacesTheUnresizable(t *testing.T, f *fixture) {
 	spec := runtimetest.Hello()
+	spec.Name = unresizable
 	d := f.deploy(spec)
 	first := d.Start()
-	// The node cannot give it these, so its replacement fits nowhere either.
+	// Its replacement fits nowhere. The cluster must not see this resize: until the kubelet had refused it,
+	// the scheduler would take the node for full, and other tests' pods would fail.
 	spec.Limits.MemoryBytes = 1 << 50
 	must(t, d.Update(t.Context(), spec))
 	d.AwaitCause(1, "Unschedulable")

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/thaw/thaw/harness/runtimes"
+	"github.com/thaw/thaw/internal/clock"
 	"github.com/thaw/thaw/internal/openfaas"
 )
 
@@ -100,10 +101,7 @@ func (r *replica) live() {
 		r.stage, d.failures = claimed, d.failures+1
 	})
 	d.watcher.Gone(r.name, cause)
-	select {
-	case <-time.After(delay):
-	case <-r.wanted.Done():
-	}
+	clock.Sleep(r.wanted, delay)
 	d.change(finish)
 }
 

@@ -13,7 +13,11 @@ import (
 	"github.com/thaw/thaw/harness/runtimes/runtimetest"
 )
 
-const manifests = "../../../deploy/kubernetes/"
+const (
+	manifests = "../../../deploy/kubernetes/"
+	// unresizable names a function whose pods' resizes are not found, as on a cluster that is too old for them.
+	unresizable = "unresizable"
+)
 
 var must = runtimetest.Must
 
@@ -72,6 +76,9 @@ func (s *site) note(next http.RoundTripper) http.RoundTripper {
 		}
 		if len(parts) > 2 {
 			parts[0] += "/" + parts[2]
+		}
+		if parts[0] == "pods/resize" && strings.HasPrefix(parts[1], unresizable) {
+			return &http.Response{StatusCode: http.StatusNotFound, Body: http.NoBody}, nil
 		}
 		s.used.Store(verb+" "+parts[0], true)
 		return next.RoundTrip(r)
