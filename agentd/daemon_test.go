@@ -19,10 +19,10 @@ import (
 	"time"
 
 	"github.com/thaw/thaw/agentd/monitor"
-	"github.com/thaw/thaw/agentd/monitor/promtest"
 	"github.com/thaw/thaw/internal/cli"
 	"github.com/thaw/thaw/internal/openfaas"
 	"github.com/thaw/thaw/internal/openfaas/openfaastest"
+	"github.com/thaw/thaw/internal/promtest"
 	"github.com/thaw/thaw/internal/testkit"
 )
 

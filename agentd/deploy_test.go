@@ -14,10 +14,10 @@ import (
 	v1 "github.com/prometheus/client_golang/api/prometheus/v1"
 	"github.com/prometheus/common/model"
 
-	"github.com/thaw/thaw/agentd/monitor/promtest"
 	"github.com/thaw/thaw/internal/cli"
 	"github.com/thaw/thaw/internal/need"
 	"github.com/thaw/thaw/internal/openfaas/openfaastest"
+	"github.com/thaw/thaw/internal/promtest"
 )
 
 func shipped(t *testing.T, name string) string {

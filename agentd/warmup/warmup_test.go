@@ -17,7 +17,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/thaw/thaw/agentd/control"
-	"github.com/thaw/thaw/agentd/monitor/promtest"
 	"github.com/thaw/thaw/agentd/policy"
 	"github.com/thaw/thaw/agentd/policy/catalog"
 	"github.com/thaw/thaw/agentd/shadow"
@@ -25,6 +24,7 @@ import (
 	"github.com/thaw/thaw/internal/durations"
 	"github.com/thaw/thaw/internal/history"
 	"github.com/thaw/thaw/internal/openfaas"
+	"github.com/thaw/thaw/internal/promtest"
 )
 
 var epoch = time.Date(2024, 3, 1, 0, 0, 0, 0, time.UTC)

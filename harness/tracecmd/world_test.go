@@ -13,9 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/thaw/thaw/agentd/monitor/promtest"
 	"github.com/thaw/thaw/internal/cli"
 	"github.com/thaw/thaw/internal/history"
+	"github.com/thaw/thaw/internal/promtest"
 )
 
 var epoch = time.Date(2024, 3, 1, 0, 0, 0, 0, time.UTC)

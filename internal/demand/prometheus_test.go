@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/thaw/thaw/agentd/monitor/promtest"
 	"github.com/thaw/thaw/internal/access"
 	"github.com/thaw/thaw/internal/history"
+	"github.com/thaw/thaw/internal/promtest"
 )
 
 // startPrometheus scrapes each job's pages every second, and returns its URL. A job's name begins with its "world".

@@ -9,10 +9,10 @@ import (
 	"testing"
 
 	"github.com/thaw/thaw/agentd/monitor"
-	"github.com/thaw/thaw/agentd/monitor/promtest"
 	"github.com/thaw/thaw/harness/runtimes/kubernetes/clustertest"
 	"github.com/thaw/thaw/internal/openfaas"
 	"github.com/thaw/thaw/internal/openfaas/openfaastest"
+	"github.com/thaw/thaw/internal/promtest"
 )
 
 // expose makes a Service that leads to a server of the test's, and returns its address in the cluster.

@@ -9,13 +9,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/thaw/thaw/agentd/monitor/promtest"
 	"github.com/thaw/thaw/harness/builtin"
 	"github.com/thaw/thaw/harness/measure"
 	"github.com/thaw/thaw/harness/platform"
 	"github.com/thaw/thaw/harness/results"
 	"github.com/thaw/thaw/internal/openfaas"
 	"github.com/thaw/thaw/internal/openfaas/openfaastest"
+	"github.com/thaw/thaw/internal/promtest"
 	"github.com/thaw/thaw/internal/testkit"
 )
 

@@ -27,14 +27,7 @@ const shortestRow = 100 * time.Millisecond
 
 var bin string
 
-func TestMain(m *testing.M) {
-	var err error
-	if bin, err = os.MkdirTemp("", "thaw-speed"); err != nil {
-		panic(err)
-	}
-	defer os.RemoveAll(bin)
-	m.Run()
-}
+func TestMain(m *testing.M) { testkit.Main(m, &bin) }
 
 // build builds as users do, and only once a benchmark asks.
 var build = sync.OnceValues(func() ([]byte, error) {

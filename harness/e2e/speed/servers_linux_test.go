@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/thaw/thaw/agentd/monitor/promtest"
 	"github.com/thaw/thaw/harness/store"
 	"github.com/thaw/thaw/internal/openfaas"
 	"github.com/thaw/thaw/internal/openfaas/openfaastest"
+	"github.com/thaw/thaw/internal/promtest"
 	"github.com/thaw/thaw/internal/testkit"
 )
 

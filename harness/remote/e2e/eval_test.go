@@ -19,10 +19,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/thaw/thaw/agentd/monitor/promtest"
 	"github.com/thaw/thaw/harness/remote"
 	"github.com/thaw/thaw/internal/openfaas"
 	"github.com/thaw/thaw/internal/openfaas/openfaastest"
+	"github.com/thaw/thaw/internal/promtest"
 )
 
 // deployments keeps what a gateway is asked to create, and returns a way to read it.
