@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net/http"
 	"time"
+
+	"github.com/thaw/thaw/internal/clock"
 )
 
 const (
@@ -43,7 +45,7 @@ func awaitHealth(ctx context.Context, instance Instance) (string, error) {
 func poll(ctx context.Context, address string) error {
 	began := time.Now()
 	err := probe(ctx, address)
-	for err != nil && sleep(ctx, min(max(time.Since(began)/pollFraction, shortestPoll), longestPoll)) {
+	for err != nil && clock.Sleep(ctx, min(max(time.Since(began)/pollFraction, shortestPoll), longestPoll)) {
 		if next := probe(ctx, address); ctx.Err() == nil {
 			err = next
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/thaw/thaw/harness/runtimes"
+	"github.com/thaw/thaw/internal/clock"
 	"github.com/thaw/thaw/internal/openfaas"
 )
 
@@ -82,7 +83,7 @@ func (r *replica) live() {
 
 // start returns a healthy instance, or why there is none, or neither if the replica was retired.
 func (r *replica) start() (Instance, error) {
-	if !sleep(r.wanted, time.Until(r.notBefore)) {
+	if !clock.Sleep(r.wanted, time.Until(r.notBefore)) {
 		return nil, nil
 	}
 	ctx, cancel := context.WithTimeout(r.wanted, startTimeout)
@@ -198,13 +199,4 @@ func whileRunning(ctx context.Context, instance Instance) (context.Context, cont
 		}
 	}()
 	return ctx, cancel
-}
-
-// sleep reports whether ctx outlasted the duration.
-func sleep(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(duration):
-	}
-	return ctx.Err() == nil
 }
