@@ -103,7 +103,7 @@ func (l *Loop) claims(now policy.Time) []claim {
 			continue
 		}
 		for nth, least := f.wanted, l.untouchable(now, f); nth > least; {
-			c := claim{function: f, without: nth - 1, with: nth, value: f.controller.Value() / float64(nth)}
+			c := claim{function: f, without: nth - 1, with: nth, tier: keepsWarm, value: f.controller.Value() / float64(nth)}
 			if nth <= f.described.Scaling.Min {
 				// A function that is awake has its minimum, so those go together.
 				c.without, c.value = least, f.controller.Value()

@@ -130,7 +130,7 @@ func TestASlowAnswerAboutTheEditionHidesNoRequest(t *testing.T) {
 	w.editionAt = 0
 	w.Intercept(openfaastest.Info, func(to http.ResponseWriter, _ *http.Request, _ http.Handler) {
 		w.Change("f", func(f *openfaastest.Function) { f.InFlight = 1 })
-		to.WriteHeader(504)
+		to.WriteHeader(http.StatusGatewayTimeout)
 	})
 	w.tick(1)
 	w.expect("f", 1)

@@ -6,24 +6,24 @@ import (
 )
 
 // stepTrial returns the reading with the replicas that the policy would have had.
-func (l *Loop) stepTrial(f *function, real policy.Reading, measured bool) policy.Reading {
+func (l *Loop) stepTrial(f *function, reading policy.Reading, measured bool) policy.Reading {
 	if f.trial == nil {
 		f.trial = shadow.NewTrial(f.described, f.status.Replicas, f.earlierTrial)
 		f.earlierTrial = shadow.Comparison{}
 	}
 	if measured {
-		scored, before := real.Span, f.trial.Comparison.Actual.ColdEvents
+		scored, before := reading.Span, f.trial.Comparison.Actual.ColdEvents
 		if scored > longestSpan {
 			scored = 1
 		}
 		if f.trial.Desired() == 0 {
 			f.trial.Wake = f.platformMinimum()
 		}
-		real = f.trial.Step(f.described, real, scored, l.Group.Lag())
+		reading = f.trial.Step(f.described, reading, scored, l.Group.Lag())
 		f.noteWake(f.trial.Comparison.Actual.ColdEvents > before, &l.status.Totals)
 	}
 	f.current = f.trial.Desired()
-	return real
+	return reading
 }
 
 // imagine gives an order to the trial alone.

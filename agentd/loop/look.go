@@ -91,7 +91,7 @@ func (l *Loop) listAll(ctx context.Context, now policy.Time) {
 			_ = from.try(now, longest, func() (err error) { // It stays in from.err.
 				from.functions, err = l.Gateway.List(ctx, from.namespace)
 				if from.unreadable, _ = errors.AsType[*openfaas.UnreadableError](err); from.unreadable != nil {
-					return nil
+					err = nil
 				}
 				return err
 			})

@@ -23,32 +23,32 @@ func NewTrial(function policy.Function, replicas int, earlier Comparison) *Trial
 }
 
 // Step scores a real reading, and returns it as the policy would have had it. Time with no data is scored for neither.
-func (t *Trial) Step(function policy.Function, real policy.Reading, scored, lag policy.Seconds) policy.Reading {
+func (t *Trial) Step(function policy.Function, seen policy.Reading, scored, lag policy.Seconds) policy.Reading {
 	actual := &t.Comparison.Actual
-	woke := t.real == 0 && real.Desired > 0
+	woke := t.real == 0 && seen.Desired > 0
 	if woke {
 		actual.ColdEvents++
-		t.startedAt = real.Now - 1
+		t.startedAt = seen.Now - 1
 	}
-	if t.startedAt != 0 && real.Ready > 0 {
-		if real.Span == 1 {
-			t.Startup = real.Now - t.startedAt
+	if t.startedAt != 0 && seen.Ready > 0 {
+		if seen.Span == 1 {
+			t.Startup = seen.Now - t.startedAt
 		}
 		t.startedAt = 0
 	}
-	actual.ReplicaStarts += int64(max(real.Desired-t.real, 0))
-	t.real = real.Desired
+	actual.ReplicaStarts += int64(max(seen.Desired-t.real, 0))
+	t.real = seen.Desired
 
 	asleep := t.desired == 0
-	imagined := t.See(real, woke)
+	imagined := t.See(seen, woke)
 	if asleep && imagined.Desired > 0 && !woke {
 		// The call that woke it came before the metrics showed it.
 		t.tally.charge(function, policy.Reading{Span: 1, Desired: imagined.Desired}, lag)
 	}
-	actual.charge(function, real, scored)
+	actual.charge(function, seen, scored)
 	t.tally.charge(function, imagined, scored)
 	t.Comparison.Seconds += int64(scored)
-	t.Comparison.Requests += real.Started
+	t.Comparison.Requests += seen.Started
 	t.Comparison.Policy = t.tally
 	return imagined
 }
