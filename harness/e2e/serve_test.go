@@ -170,7 +170,10 @@ func TestTheServiceRunsAsAFunction(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = daemon.Wait() })
-	if line, _ := bufio.NewReader(log).ReadString('\n'); !strings.Contains(line, "msg=started") {
-		t.Errorf("agentd logged %s", line)
+	logged := ""
+	for lines := bufio.NewScanner(log); !strings.Contains(logged, "msg=started"); logged += lines.Text() + "\n" {
+		if !lines.Scan() {
+			t.Fatalf("agentd logged:\n%s", logged)
+		}
 	}
 }

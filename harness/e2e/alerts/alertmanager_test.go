@@ -1,4 +1,6 @@
-package e2e
+// Package alerts holds openfaas-ce to real Prometheus and Alertmanager. That takes three minutes of waiting,
+// which a package of its own does beside the others.
+package alerts
 
 import (
 	"context"
@@ -7,8 +9,10 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -27,7 +31,10 @@ import (
 	"github.com/thaw/thaw/internal/testkit"
 )
 
-const evaluationInterval = 15 * time.Second
+const (
+	evaluationInterval = 15 * time.Second
+	password           = "not-a-real-password"
+)
 
 // These hold the settings that Community Edition's chart documents.
 const (
@@ -69,10 +76,10 @@ type step struct {
 // Two platforms get the same load. Prometheus and Alertmanager scale one, and openfaas-ce the other.
 func TestOpenFaaSCETakesTheSameStepsAsPrometheusAndAlertmanager(t *testing.T) {
 	prometheus, alertmanager := need.Program(t, "prometheus"), need.Program(t, "prometheus-alertmanager", "alertmanager")
-	t.Parallel()
 	alerted, emulated := startPlatform(t), startPlatform(t)
 	alertmanagerAt := testkit.FreeAddress(t)
-	dir := folderWith(t, "alertmanager.yml", fmt.Sprintf(alertmanagerConfig, alerted.URL()+"/system/alert", password))
+	dir := t.TempDir()
+	testkit.Write(t, filepath.Join(dir, "alertmanager.yml"), fmt.Sprintf(alertmanagerConfig, alerted.URL()+"/system/alert", password))
 	start(t, dir, alertmanager, "--config.file=alertmanager.yml", "--storage.path=alerts", "--web.listen-address="+alertmanagerAt, "--cluster.listen-address=")
 	metricsAt := strings.TrimSuffix(strings.TrimPrefix(alerted.MetricsURL(), "http://"), "/metrics")
 	evaluated := startPrometheus(t, prometheus, fmt.Sprintf(prometheusConfig, metricsAt, alertmanagerAt))
@@ -112,6 +119,22 @@ func TestOpenFaaSCETakesTheSameStepsAsPrometheusAndAlertmanager(t *testing.T) {
 }
 
 func (s step) String() string { return fmt.Sprintf("%d@%v", s.replicas, s.at.Round(time.Second)) }
+
+// start runs a server in dir until it is stopped or the test ends.
+func start(t *testing.T, dir, program string, args ...string) (stop func()) {
+	var output strings.Builder
+	server := exec.Command(program, args...)
+	server.Dir, server.Stderr = dir, &output
+	testkit.Must(t, server.Start())
+	stop = sync.OnceFunc(func() {
+		_, _ = server.Process.Kill(), server.Wait()
+		if t.Failed() {
+			t.Logf("%s\n%s", server, &output)
+		}
+	})
+	t.Cleanup(stop)
+	return stop
+}
 
 func clientOf(gateway *platform.Platform) *openfaas.Client {
 	client, _ := openfaas.NewClient(gateway.URL(), password)
@@ -172,9 +195,11 @@ func noteSteps(t *testing.T, steps map[string][]step, gateway *platform.Platform
 func startPrometheus(t *testing.T, program, config string) time.Time {
 	const scrapeInterval, margin = 5 * time.Second, 300 * time.Millisecond
 	for {
-		address, dir := testkit.FreeAddress(t), folderWith(t, "rules.yml", rules, "prometheus.yml", config)
+		address, dir := testkit.FreeAddress(t), t.TempDir()
+		testkit.Write(t, filepath.Join(dir, "rules.yml"), rules)
+		testkit.Write(t, filepath.Join(dir, "prometheus.yml"), config)
 		// The phase of the evaluations comes from the rule file's path.
-		server := start(t, dir, program, "--config.file="+filepath.Join(dir, "prometheus.yml"), "--storage.tsdb.path=series", "--web.listen-address="+address)
+		stop := start(t, dir, program, "--config.file="+filepath.Join(dir, "prometheus.yml"), "--storage.tsdb.path=series", "--web.listen-address="+address)
 		var evaluated, scraped time.Time
 		testkit.Await(t, "Prometheus has scraped, and has just evaluated its rule", func() bool {
 			var status struct {
@@ -190,7 +215,7 @@ func startPrometheus(t *testing.T, program, config string) time.Time {
 		if apart := evaluated.Sub(scraped).Abs() % scrapeInterval; apart > margin && apart < scrapeInterval-margin {
 			return evaluated
 		}
-		server.interrupt(t).exits(t, 0)
+		stop()
 	}
 }
 
