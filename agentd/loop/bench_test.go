@@ -66,7 +66,11 @@ func BenchmarkTick(b *testing.B) {
 				}
 			}
 			slices.Sort(took)
-			after := l.Status().Totals
+			status := l.Status()
+			after := status.Totals
+			if status.States[Managed] != size || after.ScaleDowns == before.ScaleDowns {
+				b.Fatalf("it was not at work: %+v", status)
+			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(total.Seconds()*1000/float64(len(took)), "mean-ms")
 			b.ReportMetric(took[len(took)*99/100].Seconds()*1000, "p99-ms")

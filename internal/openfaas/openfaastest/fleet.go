@@ -51,7 +51,7 @@ func NewFleet(size int) *Fleet {
 		m, name := &member{replicas: 1}, fmt.Sprint("function-", i)
 		f.members[name], f.inOrder = m, append(f.inOrder, m)
 		fmt.Fprintf(&f.list, `%s{"name":%q,"image":"registry.test/team/%[2]s:1.4.2","namespace":"openfaas-fn",`+
-			`"labels":{"faas_function":%[2]q,"uid":"4815162342","thaw.manage":"true"},"annotations":{"prometheus.io.scrape":"false"},`+
+			`"labels":{"faas_function":%[2]q,"uid":"4815162342","thaw.manage":"true","thaw.max":"9"},"annotations":{"prometheus.io.scrape":"false"},`+
 			`"limits":{"memory":"128Mi","cpu":"500m"},"createdAt":"2026-01-02T03:04:05Z","replicas":1`, map[bool]string{true: "[", false: ","}[i == 0], name)
 		m.desired = f.list.Len() - 1
 		f.list.WriteString(`,"availableReplicas":1}`)
@@ -72,6 +72,7 @@ func NewFleet(size int) *Fleet {
 		m.counters = append(m.counters, series(`%s_count{code="200",%s}`, openfaas.MetricSeconds, label))
 	})
 	family(openfaas.MetricReplicas, "gauge", func(label string, m *member) { m.shown = series("%s{%s}", openfaas.MetricReplicas, label) })
+	f.page.WriteString("# TYPE process_start_time_seconds gauge\nprocess_start_time_seconds 1.7e+09\n")
 	return f
 }
 
