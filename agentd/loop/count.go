@@ -107,9 +107,9 @@ func (l *Loop) followCount(now policy.Time, f *function, reading policy.Reading,
 		}
 		f.controller.Scaled(is)
 	case excused:
-	case (was == 0 || accepted && c.asked == 0 && called) && is > 0 && is != c.earlier && is <= f.platformMinimum():
+	case (was == 0 || accepted && c.asked == 0 && called) && is > 0 && is != c.earlier && is <= f.platformMinimum:
 		c.uncounted, c.readyFor = true, 0
-		f.noteWake(true, &l.status.Totals)
+		l.noteWake(f)
 	case is == c.earlier && is != was:
 		c.earlier = none
 		f.controller.Scaled(is)
@@ -140,13 +140,7 @@ func (c *count) recoverTo(now policy.Time, had, is int) {
 // mayHideDeploy reports whether the count is what an update would leave, on a provider that may not mark updates.
 func (l *Loop) mayHideDeploy(f *function) bool {
 	return !l.edition.provider.Community() && f.status.Labels[openfaas.RevisionLabel] == "" &&
-		f.status.Labels[openfaas.ScaleLabelPrefix+"min"] != "" && f.status.Replicas == f.platformMinimum()
-}
-
-// platformMinimum is what a gateway wakes the function to, and what an update resets it to.
-func (f *function) platformMinimum() int {
-	scaling, _ := f.status.PlatformScaling() // An invalid function is not followed.
-	return scaling.Min
+		f.status.Labels[openfaas.ScaleLabelPrefix+"min"] != "" && f.status.Replicas == f.platformMinimum
 }
 
 // missed notes an order that was accepted and does not show.

@@ -17,7 +17,9 @@ func (l *Loop) decideFor(now policy.Time, f *function, seen sight) policy.Time {
 	switch {
 	case f.managed == nil:
 		l.endTrial(f)
-		f.noteWake(f.count.last == 0 && f.current > 0, nil)
+		if f.count.last == 0 && f.current > 0 {
+			l.noteWake(f)
+		}
 		f.count.last = f.current
 	case l.DryRun:
 		reading = l.stepTrial(f, reading, measured)
@@ -48,11 +50,10 @@ func (l *Loop) decideFor(now policy.Time, f *function, seen sight) policy.Time {
 	return f.controller.Next()
 }
 
-func (f *function) noteWake(woke bool, totals *Totals) {
-	if woke {
-		if f.coldEvents++; totals != nil {
-			totals.ColdEvents++
-		}
+func (l *Loop) noteWake(f *function) {
+	f.coldEvents++
+	if f.managed != nil {
+		l.status.Totals.ColdEvents++
 	}
 }
 

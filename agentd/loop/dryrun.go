@@ -16,11 +16,11 @@ func (l *Loop) stepTrial(f *function, reading policy.Reading, measured bool) pol
 		if scored > longestSpan {
 			scored = 1
 		}
-		if f.trial.Desired() == 0 {
-			f.trial.Wake = f.platformMinimum()
-		}
+		f.trial.Wake = f.platformMinimum
 		reading = f.trial.Step(f.described, reading, scored, l.Group.Lag())
-		f.noteWake(f.trial.Comparison.Actual.ColdEvents > before, &l.status.Totals)
+		if f.trial.Comparison.Actual.ColdEvents > before {
+			l.noteWake(f)
+		}
 	}
 	f.current = f.trial.Desired()
 	return reading

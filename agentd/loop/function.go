@@ -24,7 +24,9 @@ type function struct {
 	firstListed, goneAt policy.Time
 
 	described policy.Function
-	invalid   error
+	// platformMinimum is what a gateway wakes it to, and what an update resets it to.
+	platformMinimum int
+	invalid         error
 	// controller is nil until the function has been valid, and managed while it is only watched.
 	controller *control.Controller
 	managed    *managed
@@ -126,6 +128,8 @@ func (l *Loop) describe(f *function) {
 	if f.invalid = err; err != nil {
 		return
 	}
+	theirs, _ := f.status.PlatformScaling() // Describe has checked the labels.
+	f.platformMinimum = theirs.Min
 	first := f.controller == nil
 	f.described, f.controller = described, l.Group.Controller(described)
 	if first && l.Store != nil {
